@@ -1,0 +1,1 @@
+"""Timings beside peers, and the benchmark of held-out prediction."""

@@ -1,0 +1,34 @@
+"""``python -m benchmarks [SUBJECT ...]`` prints one Markdown table of timings, on one thread."""
+
+import sys
+from importlib import import_module
+
+from survsel.workers import one_thread
+
+SUBJECTS = ["scoring", "knn", "optimizers", "selection", "reading", "commands", "scale"]
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def main(subjects: list[str]) -> None:
+    print("| Task | survsel | Peer | Peer's time | Ratio | Target |\n|---|---|---|---|---|---|")
+    for subject in subjects:
+        rows = import_module(f"benchmarks.{subject}").rows
+        with one_thread():
+            for row in rows():
+                ratio = row.theirs / row.ours if row.theirs else None
+                shown = "" if ratio is None else f"{ratio:,.0f}" if ratio >= 20 else f"{ratio:.2f}"
+                verdict = (
+                    f"{row.target:,g}: {'met' if ratio >= row.target else 'missed'}" if ratio and row.target else ""
+                )
+                cells = [row.task, duration(row.ours), row.peer, duration(row.theirs), shown, verdict]
+                print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or SUBJECTS)

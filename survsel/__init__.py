@@ -1,0 +1,33 @@
+"""Short prognostic gene lists from metaheuristic search on a penalised Cox likelihood."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `survsel --help` does not wait for numba and scikit-learn.
+_HOMES = {
+    "CoxObjective": "objectives.cox",
+    "CoxSelector": "selection.cox_selector",
+    "InputError": "errors",
+    "KNNObjective": "objectives.knn",
+    "KNNSelector": "selection.knn_selector",
+    "OPTIMIZERS": "optimizers",
+    "Signature": "selection.signature",
+    "apply": "validation.external",
+    "compare": "studies.comparison",
+    "reproduce": "studies.protocols",
+    "search": "searching.driver",
+    "validate": "validation.cross_validation",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'survsel' has no attribute {name!r}")
+    return getattr(import_module(f"survsel.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,47 @@
+"""The entry point: finds each command, and turns bad input into a message and exit status 2."""
+
+import signal
+from importlib import import_module
+from typing import Any
+
+import click
+
+from survsel import __version__
+from survsel.errors import InputError
+
+COMMANDS = ["select", "inspect", "apply", "compare", "reproduce", "datasets", "optimizers"]
+
+
+class Refusal(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"survsel.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from data_loaders import DataError
+
+        # Schedulers stop a job with SIGTERM; unwinding as for Ctrl-C clears half-written files.
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (InputError, DataError, OSError) as error:
+            raise Refusal(str(error)) from error
+        finally:
+            signal.signal(signal.SIGTERM, previous)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="survsel")
+def main() -> None:
+    """Find short prognostic gene lists, with honest figures for how well they predict.
+
+    Start with: survsel select --dataset dlbcl --out results/dlbcl
+    """

@@ -1,0 +1,49 @@
+"""Options for where a run computes and where its results go."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from survsel.errors import InputError
+
+Command = Callable[..., Any]
+
+
+def output_options(command: Command) -> Command:
+    """Add --out and --overwrite."""
+    command = click.option("--overwrite", is_flag=True, help="Replace earlier results in the folder.")(command)
+    return click.option("--out", required=True, type=Path, metavar="DIR", help="Folder for the results.")(command)
+
+
+def run_options(command: Command) -> Command:
+    """Add --out, --overwrite, --seed, --jobs and --scheduler."""
+    for option in (
+        click.option("--scheduler", metavar="ADDRESS", help="Run on the dask.distributed cluster at this address."),
+        click.option("--jobs", type=int, default=-1, help="Worker processes.  [default: all cores]"),
+        click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Seed of every draw."),
+    ):
+        command = option(command)
+    return output_options(command)
+
+
+@contextmanager
+def cluster(scheduler: str | None) -> Iterator[None]:
+    """Send joblib's tasks to a dask.distributed scheduler, if one is named."""
+    if scheduler is None:
+        yield
+        return
+    from joblib import parallel_config
+
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError('--scheduler needs the cluster extra: run pip install ".[cluster]" in the clone.') from error
+    try:
+        client = Client(scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No dask scheduler answers at {scheduler}: {error}") from error
+    with client, parallel_config(backend="dask", wait_for_workers_timeout=3600):
+        yield

@@ -1,0 +1,1 @@
+"""The Cox partial likelihood, its solvers and the baseline hazard: arrays in, arrays out."""

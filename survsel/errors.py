@@ -1,0 +1,27 @@
+"""The error for input that the user can mend, and checks shared by every entry point."""
+
+from collections.abc import Collection, Iterable
+from numbers import Integral
+
+
+class InputError(ValueError):
+    """Data or settings that cannot be used. The message names the cause and the way out."""
+
+
+def require_count(name: str, value: object, minimum: int) -> int:
+    """Return ``value`` as an int, or refuse it unless it is a whole number of at least ``minimum``."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
+    return int(value)
+
+
+def require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    """Refuse ``value`` unless it is one of ``choices``."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """The first few names for a message, with a count of the rest."""
+    texts = [str(name) for name in names]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")

@@ -1,0 +1,1 @@
+"""Folds and measures of how well risk scores predict survival."""

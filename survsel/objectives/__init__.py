@@ -1,0 +1,1 @@
+"""Objectives: ``bind(X, y)`` gives a function from feature masks to losses."""

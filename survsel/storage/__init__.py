@@ -1,0 +1,1 @@
+"""CSV and JSON files that appear whole or not at all."""

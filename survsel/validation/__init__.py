@@ -1,0 +1,1 @@
+"""Held-out and external evidence for a gene list."""

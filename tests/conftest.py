@@ -1,0 +1,54 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = os.environ.get("SURVSEL_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("SURVSEL_DATA does not name a folder of data files")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def run_r():
+    """Run R code in a folder and return what it prints."""
+    if not shutil.which("Rscript"):
+        pytest.skip("Rscript is not on PATH")
+
+    def run(code, folder):
+        env = os.environ | {"LC_ALL": "C.UTF-8"}
+        done = subprocess.run(["Rscript", "-"], input=code, cwd=folder, capture_output=True, text=True, env=env)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def make_cohort():
+    """Simulate (X, y): the first genes have the given log hazard ratios, and about a third are censored."""
+
+    def make(patients=120, genes=40, effects=(1.0, -1.0, 1.0), seed=0, time_step=None):
+        rng = np.random.default_rng(seed)
+        values = rng.normal(size=(patients, genes))
+        death = rng.exponential(np.exp(-values[:, : len(effects)] @ np.array(effects, float)))
+        censoring = rng.exponential(2.5, patients)
+        y = np.empty(patients, [("event", bool), ("time", float)])
+        y["event"], y["time"] = death <= censoring, np.minimum(death, censoring)
+        if time_step:
+            y["time"] = np.floor(y["time"] / time_step) * time_step
+        index = [f"P{seed}-{row}" for row in range(patients)]
+        return pd.DataFrame(values, index, [f"g{column}" for column in range(genes)]), y
+
+    return make
