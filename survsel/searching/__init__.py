@@ -1,0 +1,1 @@
+"""The search driver, and the screening and refinement around it."""
