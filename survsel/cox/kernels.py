@@ -1,0 +1,226 @@
+"""Compiled partial likelihood and ridge solver. docs/cox.md derives the formulas.
+
+Patients are sorted as `RiskSets` sorts them, and a design holds one variable in each row. ``sets`` is
+``RiskSets.arrays``. With ``total[i]`` the sum of relative hazards over a stratum's rows before row ``i``, death ``d``
+has the denominator ``(1 - share[d]) * total[upper[d]] + share[d] * total[lower[d]]``.
+"""
+
+import numpy as np
+
+from survsel.compiling import kernel
+
+Sets = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+SCORING_TOLERANCE = 1e-8
+ROUNDS = 40
+STEPS_PER_ROUND = 10
+
+
+@kernel
+def _cumulate(values: np.ndarray, sets: Sets, total: np.ndarray, per_death: np.ndarray) -> None:
+    """Sum ``values`` over each death's risk set, with Efron's discount for tied deaths."""
+    _, bounds, upper, lower, share = sets
+    total[0] = 0.0
+    for stratum in range(len(bounds) - 1):
+        running = 0.0
+        for row in range(bounds[stratum], bounds[stratum + 1]):
+            running += values[row]
+            total[row + np.uint64(1)] = running
+    for death in range(len(share)):
+        per_death[death] = (1 - share[death]) * total[upper[death]] + share[death] * total[lower[death]]
+
+
+@kernel
+def evaluate(scores: np.ndarray, sets: Sets, work: np.ndarray) -> float:
+    """Partial log-likelihood of risk ``scores``, in O(n).
+
+    ``work`` (4, n + 1) is left holding each patient's expected events, relative hazards, and the deaths' denominators.
+    """
+    event, bounds, upper, lower, share = sets
+    expected, hazard, denominator, total = work[0], work[1], work[2], work[3]
+    highest = -np.inf
+    for row in range(len(scores)):
+        highest = scores[row] if scores[row] > highest else highest
+    value = 0.0
+    for row in range(len(scores)):
+        value += event[row] * (scores[row] - highest)
+        # exp(x) as a Taylor series at x / 1024, squared ten times: unlike libm's, it vectorises.
+        small = max(scores[row] - highest, -700.0) / 1024
+        power = 1.0
+        for term in range(13, 0, -1):
+            power = 1 + power * small * (1 / term)
+        for _ in range(10):
+            power *= power
+        hazard[row] = power
+    _cumulate(hazard, sets, total, denominator)
+    for row in range(len(total)):
+        total[row] = 0.0
+    product = 1.0
+    for death in range(len(share)):
+        inverse = 1 / denominator[death]
+        total[upper[death]] += (1 - share[death]) * inverse
+        total[lower[death]] += share[death] * inverse
+        product *= inverse
+        if not 1e-50 < product < 1e50:  # one logarithm serves many deaths
+            value += np.log(product)
+            product = 1.0
+    for stratum in range(len(bounds) - 1):
+        running = 0.0
+        for back in range(bounds[stratum + 1] - bounds[stratum]):
+            row = bounds[stratum + 1] - np.uint64(back)
+            running += total[row]
+            expected[row - np.uint64(1)] = running * hazard[row - np.uint64(1)]
+    return value + np.log(product)
+
+
+@kernel
+def _inner(left: np.ndarray, right: np.ndarray, length: int) -> float:
+    total = 0.0
+    for place in range(length):
+        total += left[place] * right[place]
+    return total
+
+
+@kernel
+def _add(target: np.ndarray, factor: float, source: np.ndarray) -> None:
+    for place in range(len(target)):
+        target[place] += factor * source[place]
+
+
+@kernel
+def _factor_information(
+    design: np.ndarray, penalty: np.ndarray, sets: Sets, work: np.ndarray, exact: bool
+) -> np.ndarray:
+    """Cholesky factor, with its diagonal inverted, of the penalised information at the scores last evaluated.
+
+    Unless ``exact``, the risk-set means are left out: that bounds the information from above at half the cost.
+    A variable that the ones before it determine gets zeros, so that it never moves.
+    """
+    size, patients = design.shape
+    weighted = np.empty((size, patients))
+    for variable in range(size):
+        for row in range(patients):
+            weighted[variable, row] = design[variable, row] * work[0, row]
+    factor = np.dot(weighted, design.T)
+    if exact:
+        means = np.empty((size, len(sets[4])))
+        for variable in range(size):
+            for row in range(patients):
+                weighted[variable, row] = design[variable, row] * work[1, row]
+            _cumulate(weighted[variable], sets, work[3], means[variable])
+            for death in range(means.shape[1]):
+                means[variable, death] /= work[2, death]
+        correction = np.dot(means, means.T)
+        for variable in range(size):
+            _add(factor[variable], -1.0, correction[variable])
+    for row in range(size):
+        for column in range(row):
+            overlap = 0.0
+            for place in range(column):
+                overlap += factor[row, place] * factor[column, place]
+            factor[row, column] = (factor[row, column] - overlap) * factor[column, column]
+        diagonal = factor[row, row] + penalty[row]
+        pivot = diagonal - _inner(factor[row], factor[row], row)
+        factor[row, row] = 1 / np.sqrt(pivot) if pivot > 1e-11 * diagonal + 1e-13 else 0.0
+    return factor
+
+
+@kernel
+def _direction(factor: np.ndarray, moves: np.ndarray, changes: np.ndarray, known: int, vector: np.ndarray) -> None:
+    """Turn the gradient ``vector`` into a step: Newton's, corrected by BFGS for the ``known`` steps made since."""
+    size = len(vector)
+    for past in range(known - 1, -1, -1):
+        # The last column keeps each pair's inner product and its weight between the two passes.
+        changes[past, size] = _inner(moves[past], vector, size) / moves[past, size]
+        _add(vector, -changes[past, size], changes[past])
+    for row in range(size):
+        vector[row] = (vector[row] - _inner(factor[row], vector, row)) * factor[row, row]
+    for row in range(size - 1, -1, -1):
+        solved = vector[row] * factor[row, row]
+        vector[row] = solved
+        for column in range(row):
+            vector[column] -= solved * factor[row, column]
+    for past in range(known):
+        _add(vector, changes[past, size] - _inner(changes[past], vector, size) / moves[past, size], moves[past])
+
+
+@kernel
+def maximise(
+    design: np.ndarray, penalty: np.ndarray, offset: np.ndarray, sets: Sets, tolerance: float, coefficients: np.ndarray
+) -> float:
+    """Maximum of l(offset + b @ design) - sum(penalty * b**2) / 2, or NaN if it is not reached.
+
+    b goes into ``coefficients``, which start at zero. The fit ends when a step promises under ``tolerance``.
+    """
+    size, patients = design.shape
+    work = np.empty((4, patients + 1))
+    scores, shift = np.empty(patients), np.empty(patients)
+    gradient, step = np.empty(size), np.empty(size)
+    moves, changes = np.empty((STEPS_PER_ROUND, size + 1)), np.empty((STEPS_PER_ROUND, size + 1))
+    for row in range(patients):
+        scores[row] = offset[row]
+    for variable in range(size):
+        coefficients[variable] = gradient[variable] = 0.0
+    value = evaluate(scores, sets, work)
+    if size == 0:
+        return value
+    for round_ in range(ROUNDS):
+        factor = _factor_information(design, penalty, sets, work, round_ > 0)
+        known = np.int64(0)
+        for attempt in range(STEPS_PER_ROUND):
+            for row in range(patients):
+                shift[row] = sets[0][row] - work[0, row]
+            np.dot(design, shift, step)
+            for variable in range(size):
+                step[variable] -= penalty[variable] * coefficients[variable]
+                changes[known, variable] = gradient[variable] - step[variable]
+                gradient[variable] = step[variable]
+            if attempt > 0:
+                moves[known, size] = _inner(moves[known], changes[known], size)
+                known += moves[known, size] > 0
+            _direction(factor, moves, changes, known, step)
+            promised = _inner(gradient, step, size) / 2
+            # A stale factor can understate what is left, so a fit that converges slowly ends on a fresh one.
+            if promised < tolerance:
+                if round_ == 0 or attempt == 0:
+                    return value + promised
+                break
+            np.dot(step, design, shift)
+            length, taken, reached = 1.0, 0.0, -np.inf
+            while not value - 1e-12 * (1 - value) <= reached < np.inf:
+                if length < 1e-12:
+                    return np.nan
+                _add(scores, length - taken, shift)
+                _add(coefficients, length - taken, step)
+                reached = evaluate(scores, sets, work)
+                for variable in range(size):
+                    reached -= penalty[variable] * coefficients[variable] ** 2 / 2
+                taken, length = length, length / 3
+            value = reached
+            for variable in range(size):
+                moves[known, variable] = taken * step[variable]
+    return np.nan
+
+
+@kernel
+def maximise_each(
+    chosen: np.ndarray, bounds: np.ndarray, genes: np.ndarray, ridge: np.ndarray, fixed: np.ndarray, sets: Sets
+) -> np.ndarray:
+    """`maximise` for each list ``chosen[bounds[i]:bounds[i + 1]]`` of ``genes``, beside the unpenalised ``fixed``."""
+    patients = genes.shape[1]
+    values, offset = np.empty(len(bounds) - 1), np.empty(patients)
+    for row in range(patients):
+        offset[row] = 0.0
+    for index in range(len(values)):
+        size = len(fixed) + bounds[index + 1] - bounds[index]
+        design, penalty = np.empty((size, patients)), np.empty(size)
+        for variable in range(size):
+            if variable < len(fixed):
+                source, penalty[variable] = fixed[variable], 0.0
+            else:
+                gene = chosen[bounds[index] + variable - len(fixed)]
+                source, penalty[variable] = genes[gene], ridge[gene]
+            for row in range(patients):
+                design[variable, row] = source[row]
+        values[index] = maximise(design, penalty, offset, sets, np.float64(SCORING_TOLERANCE), np.empty(size))
+    return values

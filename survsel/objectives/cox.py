@@ -1,0 +1,133 @@
+"""The Cox objective: gene subsets scored by ridge-penalised partial log-likelihood."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survsel.cox.outcome import as_outcome, require_events
+from survsel.cox.reference import fit_with_lifelines
+from survsel.cox.ridge import Fit, fit_ridge, ridge_likelihoods
+from survsel.cox.risk_sets import TIES, RiskSets
+from survsel.cox.scaling import Scaling
+from survsel.errors import InputError, require_choice
+from survsel.objectives.features import as_frame, as_masks, as_numbers
+
+ENGINES = ("fast", "lifelines")
+
+
+class CoxLoss:
+    """A function from masks (m, n_genes) to losses (m,), lower being better.
+
+    The loss is w x (penalised likelihood / null likelihood) + (1 - w) x share of genes. ``genes`` (p, n) and the
+    unpenalised ``fixed`` variables (f, n) are standardised and sorted as ``sets``; ``ridge`` (p,) is each gene's penalty.
+    """
+
+    def __init__(
+        self, sets: RiskSets, genes: np.ndarray, ridge: np.ndarray, fixed: np.ndarray, engine: str, weight: float
+    ):
+        self.sets, self.ridge, self.engine, self.weight = sets, ridge, engine, weight
+        self.genes, self.fixed = sets.centred(genes), sets.centred(fixed)
+        self.n_features = len(genes)
+        self.null_log_likelihood = sets.evaluate(np.zeros(len(sets)))[0]
+        if self.null_log_likelihood > -1e-9:
+            raise InputError(
+                "No event happens while another patient (of its stratum) is at risk: nothing can be fitted."
+            )
+
+    def fit(self, mask: np.ndarray) -> Fit:
+        """The model of one mask, on the standardised scale."""
+        solve = fit_ridge if self.engine == "fast" else fit_with_lifelines
+        return solve(self.sets, self.genes[mask], self.ridge[mask], self.fixed)
+
+    def log_likelihood(self, masks: np.ndarray) -> np.ndarray:
+        """lifelines' penalised ``log_likelihood_`` for each mask; NaN where the fit fails."""
+        masks = as_masks(masks, self.n_features)
+        if self.engine == "fast":
+            return ridge_likelihoods(self.sets, self.genes, self.ridge, self.fixed, masks)
+        return np.array([self.fit(mask).log_likelihood for mask in masks])
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        losses = self.log_likelihood(masks) / self.null_log_likelihood
+        if self.weight < 1:
+            losses = self.weight * losses + (1 - self.weight) * as_masks(masks, self.n_features).mean(axis=1)
+        return np.where(np.isnan(losses), np.inf, losses)
+
+
+class BoundCoxLoss(CoxLoss):
+    """A `CoxLoss` that remembers how the genes were scaled, and so can score other patients."""
+
+    scaling: Scaling
+
+    def risk(self, mask: np.ndarray, X: Any) -> np.ndarray:
+        """Gene scores of the patients in X, which has the training columns, under the model of one mask."""
+        chosen = Scaling(self.scaling.center[mask], self.scaling.scale[mask])
+        return chosen.apply(as_numbers(as_frame(X).loc[:, mask])) @ self.fit(mask).genes
+
+
+@dataclass(frozen=True)
+class CoxObjective:
+    """Scores gene subsets by l(b) - n x penalizer / 2 x sum(b^2) on standardised genes, as lifelines does.
+
+    Parameters
+    ----------
+    penalizer : float
+        lifelines' ``penalizer``.
+    engine : {"fast", "lifelines"}
+        The compiled solver, or ``CoxPHFitter`` itself. They give the same numbers.
+    ties : {"efron", "breslow"}
+        lifelines has Efron's rule only.
+    likelihood_weight : float
+        Below 1, the rest of the loss is the share of genes selected.
+    """
+
+    penalizer: float = 0.1
+    engine: str = "fast"
+    ties: str = "efron"
+    likelihood_weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_choice("engine", self.engine, ENGINES)
+        require_choice("ties", self.ties, TIES)
+        if self.engine == "lifelines" and self.ties == "breslow":
+            raise InputError('lifelines has no Breslow ties. Use ties="efron", or engine="fast".')
+        if not isinstance(self.penalizer, Real) or not 0 <= self.penalizer < np.inf:
+            raise InputError(f"penalizer must be a number of at least 0, not {self.penalizer!r}.")
+        if not 0 < self.likelihood_weight <= 1:
+            raise InputError(f"likelihood_weight must be above 0 and at most 1, not {self.likelihood_weight!r}.")
+
+    def bind(self, X: Any, y: Any, covariates: Any = None, strata: Any = None) -> BoundCoxLoss:
+        """The loss on these patients.
+
+        Parameters
+        ----------
+        X : DataFrame or array (n, n_genes)
+            Gaps take the gene's mean.
+        y : structured array (n,) of (event, time)
+        covariates : DataFrame or array (n, f), optional
+            In every model, without penalty.
+        strata : array (n,), optional
+            Each stratum has its own baseline hazard.
+        """
+        frame = as_frame(X)
+        event, time = as_outcome(y, frame.index)
+        require_events(event, 1, "a Cox model")
+        for name, extra in (("covariates", covariates), ("strata", strata)):
+            if extra is not None and len(extra) != len(frame):
+                raise InputError(f"The lengths differ: X has {len(frame)} patients, but {name} has {len(extra)}.")
+        sets = RiskSets(event, time, None if strata is None else pd.factorize(np.asarray(strata))[0], self.ties)
+        values = as_numbers(frame)
+        scaling = Scaling.learn(values)
+        fixed = np.empty((len(frame), 0)) if covariates is None else as_numbers(pd.DataFrame(covariates))
+        loss = BoundCoxLoss(
+            sets,
+            scaling.apply(values[sets.order]).T,
+            np.full(frame.shape[1], len(frame) * float(self.penalizer)),
+            Scaling.learn(fixed).apply(fixed[sets.order]).T,
+            self.engine,
+            self.likelihood_weight,
+        )
+        loss.scaling = scaling
+        return loss
