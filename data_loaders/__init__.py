@@ -1,0 +1,27 @@
+"""Named data sets and users' files, each as a `Dataset`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from data_loaders.catalogue import CATALOGUE
+from data_loaders.errors import DataError
+
+if TYPE_CHECKING:
+    from data_loaders.cohort import read_cohort
+    from data_loaders.dataset import Account, Dataset
+    from data_loaders.named import load
+
+__all__ = ["CATALOGUE", "Account", "DataError", "Dataset", "load", "read_cohort"]
+
+# These need pandas, which the command line must not import to print its help.
+_LAZY = {"Account": "dataset", "Dataset": "dataset", "load": "named", "read_cohort": "cohort"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

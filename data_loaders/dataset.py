@@ -1,0 +1,114 @@
+"""What every reader returns: the data, and an account of how they were read."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from data_loaders.errors import DataError, count, some
+
+
+@dataclass
+class Account:
+    """What was matched, understood, dropped or transformed, in plain sentences, and from which files."""
+
+    lines: list[str] = field(default_factory=list)
+    files: list[dict[str, str]] = field(default_factory=list)
+
+    def say(self, sentence: str) -> None:
+        self.lines.append(sentence)
+
+    def say_each(self, what: str, noun: str, names: Iterable[object]) -> None:
+        """Say ``what``, with the count in place of ``{}``, and list a few names. Says nothing if there are none."""
+        if names := list(names):
+            self.say(f"{what.replace('{}', count(len(names), noun), 1)}: {some(names, 8)}.")
+
+    def add_file(self, path: Path) -> None:
+        with path.open("rb") as stream:
+            self.files.append({"name": path.name, "sha256": hashlib.file_digest(stream, "sha256").hexdigest()})
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines)
+
+
+@dataclass(eq=False, repr=False)
+class Dataset:
+    """A cohort or a labelled table.
+
+    Attributes
+    ----------
+    X : DataFrame, (patients, genes)
+        Text labels on both axes, and NaN where a value is missing.
+    y : array (patients,) or None
+        scikit-survival's ``(event, time)`` records, or class labels, or None without an outcome.
+    clinical : DataFrame, (patients, columns)
+        The columns that are not genes.
+    endpoints : tuple of str
+        The clinical columns that hold the outcome or another endpoint.
+    preparation : dict
+        What was done to the values. ``X.attrs["preparation"]`` carries it into a signature.
+    symbols : dict
+        Gene symbols by probe, where known.
+    """
+
+    name: str
+    X: pd.DataFrame
+    y: np.ndarray | None
+    clinical: pd.DataFrame
+    account: Account
+    endpoints: tuple[str, ...] = ()
+    preparation: dict[str, Any] = field(default_factory=lambda: {"transform": "none"})
+    symbols: dict[str, str] = field(default_factory=dict)
+    source: str = ""
+    citation: str = ""
+    licence: str = ""
+
+    def __post_init__(self) -> None:
+        self.X.attrs["preparation"] = self.preparation
+
+    @property
+    def is_survival(self) -> bool:
+        return self.y is not None and self.y.dtype.names is not None
+
+    @property
+    def size(self) -> str:
+        """The counts in words, such as ``240 patients, 138 events, 7,399 genes``."""
+        rows, columns = self.X.shape
+        if self.y is None:
+            return f"{count(rows, 'patient')}, no outcome, {count(columns, 'gene')}"
+        if self.is_survival:
+            return f"{count(rows, 'patient')}, {count(self.y['event'].sum(), 'event')}, {count(columns, 'gene')}"
+        return f"{count(rows, 'sample')}, {len(set(self.y))} classes, {count(columns, 'feature')}"
+
+    def with_clinical(self, columns: str | Iterable[str]) -> pd.DataFrame:
+        """X with these clinical columns after the genes, for use as covariates or strata."""
+        names = list(dict.fromkeys([columns] if isinstance(columns, str) else columns))
+        if outcomes := [name for name in names if name in self.endpoints]:
+            raise DataError(
+                f"{some(outcomes)} of {self.name} is the outcome or another endpoint. It is not known at the start of "
+                "follow-up, so it cannot be a covariate or a stratum."
+            )
+        if unknown := [name for name in names if name not in self.clinical]:
+            usable = [name for name in self.clinical if name not in self.endpoints]
+            raise DataError(f"{self.name} has no clinical column {some(unknown)}. It has: {some(usable, 60)}.")
+        if both := [name for name in names if name in self.X]:
+            raise DataError(f"{some(both)} is both a gene and a clinical column of {self.name}. Rename the column.")
+        joined = pd.concat([self.X, self.clinical[names]], axis=1, copy=False)
+        joined.attrs["preparation"] = self.preparation
+        return joined
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name}: {self.size}>"
+
+
+def survival_array(event: Any, time: Any) -> np.ndarray:
+    y = np.empty(len(time), [("event", bool), ("time", float)])
+    y["event"], y["time"] = event, time
+    return y

@@ -1,0 +1,71 @@
+"""Options that say which data to read, and the one function that reads them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from survsel.cli.run_options import Command
+from survsel.errors import InputError
+
+if TYPE_CHECKING:
+    from data_loaders import Dataset
+
+
+def _names(context: click.Context, parameter: click.Parameter, text: str | None) -> list[str] | None:
+    return [name.strip() for name in text.split(",")] if text else None
+
+
+def _file(text: str) -> dict[str, Any]:
+    return {"type": Path, "metavar": "FILE", "help": text}
+
+
+# Each is the parameter of `read_cohort` with the same name. None stands for an option that was not given.
+_FILE_OPTIONS: dict[str, dict[str, Any]] = {
+    "expression": _file("Expression matrix, or one table that holds the outcome too."),
+    "clinical": _file("Table with each patient's outcome and clinical columns."),
+    "samples": _file("Table that maps sample IDs to patient IDs, if the two files need one."),
+    "symbols": _file("Two columns, probe and gene symbol, to label the results."),
+    "time": {"metavar": "COL", "help": "Column of follow-up times.  [default: recognised]"},
+    "event": {"metavar": "COL", "help": "Column of event status.  [default: recognised]"},
+    "event_value": {"metavar": "V", "help": "The status that means an event; commas separate several."},
+    "label": {"metavar": "COL", "help": "Column of class labels, for the KNN objective."},
+    "not_genes": {"metavar": "A,B", "callback": _names, "help": "Columns of the expression file that are no genes."},
+    "genes_in": {"type": click.Choice(["rows", "columns"]), "help": "Where the genes are.  [default: found by ID]"},
+    "transform": {
+        "type": click.Choice(["auto", "none", "log2", "logcpm"]),
+        "help": "Applied on reading.  [default: log2(x+1) if plainly unlogged; for apply, as in training]",
+    },
+    "drop_negative_times": {"is_flag": True, "default": None, "help": "Drop patients whose time is negative."},
+}
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def file_options(command: Command) -> Command:
+    """Add --expression, --clinical and the options that say how to read them."""
+    for name, settings in reversed(_FILE_OPTIONS.items()):
+        command = click.option(_flag(name), **settings)(command)
+    return command
+
+
+def cohort_options(command: Command) -> Command:
+    """Add --dataset and the file options."""
+    dataset = click.option("--dataset", metavar="NAME", help="A named data set; `survsel datasets` lists them.")
+    return dataset(file_options(command))
+
+
+def open_cohort(options: dict[str, Any], **overrides: Any) -> "Dataset":
+    """Read the data that a command's options name. ``overrides`` go to `read_cohort`."""
+    import data_loaders
+
+    given = {name: options[name] for name in _FILE_OPTIONS if options.get(name) is not None}
+    if options.get("dataset") is not None:
+        if ignored := [_flag(name) for name in given if name != "symbols"]:
+            raise InputError(f"--dataset cannot be combined with {', '.join(ignored)}, which only your own files take.")
+        return data_loaders.load(options["dataset"], **given)
+    if "expression" not in given:
+        raise InputError(f"Name the data with --expression FILE{' or --dataset NAME' if 'dataset' in options else ''}.")
+    return data_loaders.read_cohort(**given | overrides)
