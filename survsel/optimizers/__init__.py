@@ -3,7 +3,7 @@
 import inspect
 
 from survsel.errors import InputError
-from survsel.optimizers.aoa import AOA
+from survsel.optimizers.aoa import AOA, CodedAOA
 from survsel.optimizers.aoaga import AOAGA
 from survsel.optimizers.bgwo import BGWO
 from survsel.optimizers.efo import EFO
@@ -50,6 +50,7 @@ __all__ = [
     "SSA",
     "TLBO",
     "WOA",
+    "CodedAOA",
     "Optimizer",
     "Proposer",
     "RandomSearch",
@@ -62,7 +63,7 @@ OPTIMIZERS: dict[str, Optimizer] = {
     "aoaga": AOAGA(),
     "efoaoa": EFOAOA(),
     "aoa": AOA(),
-    "aoa-code": AOA(variant="code"),
+    "aoa-code": CodedAOA(),
     "efo": EFO(),
     "ga": GA(),
     "bgwo": BGWO(),

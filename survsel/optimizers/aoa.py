@@ -1,14 +1,12 @@
 """Arithmetic optimization algorithm (AOA)."""
 
 from dataclasses import dataclass
-from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
-from survsel.optimizers.protocol import Allowed, Floats, Fraction, Optimizer, Positive, Proposals, Run
+from survsel.optimizers.protocol import Floats, Fraction, Optimizer, Positive, Proposals, Run
 from survsel.optimizers.steps import EPS, start
-
-Variant = Annotated[str, Allowed("'paper' or 'code'", lambda value: value in ("paper", "code"))]
 
 
 @dataclass(frozen=True)
@@ -22,23 +20,19 @@ class AOA(Optimizer):
     ----------
     alpha : float
         How quickly the step factor MOP falls.
-    mu : float, optional
-        Scale of a step: 0.5, or 0.499 in the code variant.
+    mu : float
+        Scale of a step.
     moa_min, moa_max : float
-        First and last value of the switch MOA: 0.2 to 0.9, or to 1 in the code variant.
-    variant : {"paper", "code"}
-        The article explores when a draw exceeds MOA. Its authors' MATLAB code explores when the
-        draw is below MOA, and updates the best position after each individual.
+        First and last value of the switch MOA.
     """
 
     title = "Arithmetic optimization algorithm"
     citation = "Abualigah et al. 2021, doi:10.1016/j.cma.2020.113609"
 
     alpha: Positive = 5.0
-    mu: Fraction | None = None
+    mu: Fraction = 0.5
     moa_min: Fraction = 0.2
-    moa_max: Fraction | None = None
-    variant: Variant = "paper"
+    moa_max: Fraction = 0.9
 
     def __call__(self, run: Run) -> Proposals:
         yield from start(run)
@@ -47,22 +41,38 @@ class AOA(Optimizer):
 
     def iterate(self, run: Run, elapsed: float) -> Proposals:
         """Score one population of candidates, a share `elapsed` of the way through the run."""
-        batch = 1 if self.variant == "code" else run.population
-        for _ in range(run.population // batch):
-            yield self.candidates(run, elapsed, batch)
+        yield self.candidates(run, elapsed, run.population)
 
     def candidates(self, run: Run, elapsed: float, count: int) -> Floats:
         """Draw `count` positions around the best one."""
-        as_coded = self.variant == "code"
-        mu, moa_max = (0.499, 1.0) if as_coded else (0.5, 0.9)
-        mu = mu if self.mu is None else self.mu
-        moa_max = moa_max if self.moa_max is None else self.moa_max
-        moa = self.moa_min + elapsed * (moa_max - self.moa_min)
+        moa = self.moa_min + elapsed * (self.moa_max - self.moa_min)
         mop = 1 - elapsed ** (1 / self.alpha)
-
-        best, step = run.best, mop * mu
-        outcomes = np.array([best - step, best + step, best * (mu / (mop + EPS)), best * step])
-        switch = run.uniform(count)
-        explores = switch < moa if as_coded else switch > moa
-        operator = 2 * explores + (run.uniform(count) >= 0.5)
+        best, step = run.best, mop * self.mu
+        outcomes = np.array([best - step, best + step, best * (self.mu / (mop + EPS)), best * step])
+        operator = 2 * self.explores(run.uniform(count), moa) + (run.uniform(count) >= 0.5)
         return outcomes.take(operator * run.n_features + np.arange(run.n_features))
+
+    def explores(self, draws: Floats, moa: float) -> NDArray[np.bool_]:
+        """Which coordinates are divided or multiplied, rather than lowered or raised."""
+        return draws > moa
+
+
+@dataclass(frozen=True)
+class CodedAOA(AOA):
+    """AOA as its authors' MATLAB code runs it.
+
+    The code explores when a draw is below MOA, the reverse of the article. It also updates the best
+    position after each individual, and has other defaults for `mu` and `moa_max`.
+    """
+
+    title = "Arithmetic optimization, as its authors coded it"
+
+    mu: Fraction = 0.499
+    moa_max: Fraction = 1.0
+
+    def iterate(self, run: Run, elapsed: float) -> Proposals:
+        for _ in range(run.population):
+            yield self.candidates(run, elapsed, 1)
+
+    def explores(self, draws: Floats, moa: float) -> NDArray[np.bool_]:
+        return draws < moa

@@ -13,7 +13,7 @@ class HGSO(Optimizer):
     """Gases move by their group's best and their solubility; each group's worst then restart.
 
     Copies of the code differ. Here Henry's coefficient carries over between iterations, and each gas
-    has its own solubility. An iteration costs about 1.15 evaluations per gas.
+    has its own solubility. An iteration costs about 1.2 evaluations per gas.
 
     Parameters
     ----------

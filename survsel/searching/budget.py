@@ -46,11 +46,15 @@ class Budget:
         return time.perf_counter() - self._started
 
     @property
+    def _out_of_time(self) -> bool:
+        return self.max_seconds is not None and self.seconds >= self.max_seconds
+
+    @property
     def exhausted(self) -> bool:
         """Whether the optimizer must now be stopped, wherever it is."""
         return (
             self.evaluations == self.max_evaluations
-            or (self.max_seconds is not None and self.seconds >= self.max_seconds)
+            or self._out_of_time
             or (not self._scheduled and self.iteration == self.max_iterations)
         )
 
@@ -69,7 +73,8 @@ class Budget:
         self._scheduled = True
         evaluations_before, seconds_before = self.evaluations, self.seconds
         done = 0
-        while done != self.max_iterations:
+        # The last two limits end an optimizer that goes on iterating but has stopped proposing.
+        while done != self.max_iterations and done != self.max_evaluations and not self._out_of_time:
             if self.max_iterations is not None:
                 left = float(self.max_iterations - done)
             elif self.max_evaluations is not None:

@@ -54,12 +54,13 @@ class LossScale:
 
     Some optimizers use the size of a loss and not only its rank, and expect it to be of order 1.
     The map is fixed by the first losses that did not fail. If those are non-negative and typically
-    at most 2, losses from 0 to 2 pass unchanged. Otherwise they are divided by their typical size,
-    and raised by 1 if some are negative. Values beyond the ends are squeezed in along hyperbolas.
+    between 0.001 and 2, losses from 0 to 2 pass unchanged. Otherwise they are divided by their typical
+    size, and raised by 1 if some are negative. Values beyond the ends are squeezed in along hyperbolas.
     """
 
     FAILED = 5.0
     _CEILING = 2.0
+    _TINY = 1e-3
 
     def __init__(self) -> None:
         self._unit: float | None = None
@@ -88,4 +89,4 @@ class LossScale:
             self._offset = self._floor = 1.0
             self._unit = typical or -float(losses.min())
         else:
-            self._unit = typical if typical > self._CEILING else 1.0
+            self._unit = typical if typical > self._CEILING or 0 < typical < self._TINY else 1.0
