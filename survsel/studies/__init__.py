@@ -1,0 +1,1 @@
+"""Comparisons of optimizers, and the papers' experiments."""

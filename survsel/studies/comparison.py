@@ -1,0 +1,96 @@
+"""Optimizers compared on the same splits of the same data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from survsel.errors import InputError
+from survsel.optimizers import OPTIMIZERS, Proposer
+from survsel.storage.files import PathName
+from survsel.studies.results import Study
+from survsel.studies.running import checked_problems, labelled_optimizers, run_grid
+from survsel.studies.tables import study_tables
+from survsel.studies.trials import HONEST, Settings
+
+CONTROL = "random"
+
+
+def compare(
+    datasets: Mapping[str, tuple[Any, Any]],
+    optimizers: str | Sequence[str | Proposer] = ("aoaga", "efoaoa", "aoa", "ga"),
+    runs: int = 10,
+    *,
+    population: int = 25,
+    iterations: int = 100,
+    max_evaluations: int | None = None,
+    max_features: int | str | None = "auto",
+    test_share: float = 0.3,
+    weight: float = 0.9,
+    ridge: float = 8.0,
+    n_neighbors: int = 5,
+    random_state: int = 0,
+    folder: PathName | None = None,
+    overwrite: bool = False,
+    n_jobs: int | None = 1,
+    progress: bool = True,
+) -> Study:
+    """Run each optimizer, and random search as the control, on each data set.
+
+    Each run draws a split that all optimizers share. They search its training rows, with no screening or refinement,
+    and the subset is scored once on its test rows.
+
+    Parameters
+    ----------
+    datasets : {name: (X, y)}
+        y is an (event, time) array, for the Cox objective, or class labels, for KNN.
+    optimizers : sequence of names, `Optimizer` instances or generator functions
+        The first is tested against each of the others in ``head_to_head``.
+    runs : int
+    population, iterations : int
+    max_evaluations : int, optional
+        Give every optimizer this many evaluations, in place of equal iterations.
+    max_features : int, None or "auto"
+        The size limit: by default 20 for survival, and none for classes.
+    test_share : float
+    weight : float
+        The weight of the error or likelihood against the share of features. A Cox search with a limit uses 1.
+    ridge : float
+        The Cox penalty is ridge x deaths / 2 x sum(b^2).
+    n_neighbors : int
+    random_state : int
+    folder : path, optional
+        Store each run there as it ends, and resume from the runs it holds.
+    overwrite : bool
+        Replace stored runs that are no part of this study, which are otherwise refused.
+    n_jobs : int
+        Worker processes, -1 for all cores. Only the seconds depend on it.
+    progress : bool
+    """
+    settings = Settings(
+        population=population,
+        iterations=iterations if max_evaluations is None else None,
+        max_evaluations=max_evaluations,
+        max_features=max_features,
+        test_share=test_share,
+        weight=weight,
+        ridge=ridge,
+        n_neighbors=n_neighbors,
+        seed=random_state,
+    )
+    chosen = labelled_optimizers([optimizers] if isinstance(optimizers, str) else optimizers, population)
+    if not chosen:
+        raise InputError("Name at least one optimizer to compare with random search.")
+    chosen.setdefault(CONTROL, OPTIMIZERS[CONTROL])
+    records = run_grid(
+        checked_problems(datasets),
+        chosen,
+        [HONEST],
+        runs,
+        settings,
+        folder=folder,
+        overwrite=overwrite,
+        n_jobs=n_jobs,
+        progress=progress,
+    )
+    described = {"runs": runs, "optimizers": list(chosen), **asdict(settings)}
+    return Study("Comparison of optimizers", described, study_tables(records))
