@@ -95,6 +95,8 @@ def search(
     -------
     SearchResult
     """
+    if not callable(loss):
+        raise InputError(f"loss must be a function of masks, such as CoxObjective().bind(X, y), not {loss!r}.")
     proposer = resolve_optimizer(optimizer)
     require_count("n_features", n_features, 1)
     require_count("population", population, 1)
