@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from survsel.optimizers.protocol import Floats, Fraction, Optimizer, Positive, Proposals, Run
-from survsel.optimizers.steps import EPS, start
+from survsel.optimizers.steps import EPS, pick_rows, start
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class AOA(Optimizer):
         best, step = run.best, mop * self.mu
         outcomes = np.array([best - step, best + step, best * (self.mu / (mop + EPS)), best * step])
         operator = 2 * self.explores(run.uniform(count), moa) + (run.uniform(count) >= 0.5)
-        return outcomes.take(operator * run.n_features + np.arange(run.n_features))
+        return pick_rows(outcomes, operator)
 
     def explores(self, draws: Floats, moa: float) -> NDArray[np.bool_]:
         """Which coordinates are divided or multiplied, rather than lowered or raised."""

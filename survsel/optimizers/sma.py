@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from survsel.optimizers.protocol import Fraction, Optimizer, Proposals, Run
-from survsel.optimizers.steps import EPS, start
+from survsel.optimizers.steps import EPS, pick_rows, start
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class SMA(Optimizer):
 
     def __call__(self, run: Run) -> Proposals:
         positions, losses = yield from start(run)
-        rng, shape, columns = run.rng, positions.shape, np.arange(run.n_features)
+        rng, shape = run.rng, positions.shape
         for t, total in run.iterations:
             left = 1 - t / total
             rank = np.argsort(np.argsort(losses, kind="stable"))
@@ -36,7 +36,7 @@ class SMA(Optimizer):
             smell = np.log10(1 + (losses - losses.min()) / (np.ptp(losses) + EPS))
             weight = 1 + (sign * smell)[:, None] * run.uniform()
 
-            first, second = positions[rng.integers(run.population, size=(2, *shape)), columns]
+            first, second = pick_rows(positions, rng.integers(run.population, size=(2, *shape)))
             swing = np.arctanh(left) * rng.uniform(-1, 1, shape)
             approach = run.best + swing * (weight * first - second)
             shrink = left * rng.uniform(-1, 1, shape) * positions

@@ -41,6 +41,12 @@ def fittest(count: int, *groups: Scored) -> Scored:
     return np.concatenate([positions for positions, _ in groups])[order], losses[order]
 
 
+def pick_rows(table: Floats, rows: Indices) -> Floats:
+    """Read each coordinate from its own row of `table`: entry [..., j] is ``table[rows[..., j], j]``."""
+    width = table.shape[1]
+    return table.take(rows * width + np.arange(width))
+
+
 def roulette(weights: Floats, count: int, rng: np.random.Generator) -> Indices:
     """Draw `count` indices with replacement, each with a chance proportional to its weight."""
     edges = np.cumsum(weights)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from survsel.optimizers.protocol import Fraction, NonNegative, Optimizer, Positive, Proposals, Run
-from survsel.optimizers.steps import spiral, start
+from survsel.optimizers.steps import pick_rows, spiral, start
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,11 @@ class WOA(Optimizer):
 
     def __call__(self, run: Run) -> Proposals:
         whales, _ = yield from start(run)
-        columns = np.arange(run.n_features)
         for t, total in run.iterations:
             elapsed = (t - 1) / total
             step = self.reach * (1 - elapsed) * (2 * run.uniform_each() - 1)  # A
             weight = 2 * run.uniform_each()  # C
-            others = whales[run.rng.integers(run.population, size=whales.shape), columns]
+            others = pick_rows(whales, run.rng.integers(run.population, size=whales.shape))
             target = np.where(np.abs(step) < 1, run.best, others)
             encircling = target - step * np.abs(weight * target - whales)
 

@@ -39,18 +39,19 @@ def decode(positions: Floats, max_features: int | None, rng: np.random.Generator
 
 
 def _largest(positions: Floats, limit: int, rng: np.random.Generator) -> Masks:
-    ranked = np.partition(positions, -limit - 1, axis=1)
-    first_out = ranked[:, -limit - 1, None]
-    masks = positions > np.maximum(first_out, 0.5)
-    rows = np.flatnonzero((first_out[:, 0] > 0.5) & (ranked[:, -limit:].min(axis=1) == first_out[:, 0]))
-    if len(rows):
-        contested = positions[rows]
-        tied = contested == first_out[rows]
-        lots = tied * (1 - rng.random(tied.shape)) + 2 * masks[rows]
-        winners = np.zeros_like(tied)
-        np.put_along_axis(winners, np.argpartition(lots, -limit, axis=1)[:, -limit:], True, axis=1)
-        masks[rows] = winners
-        positions[rows] = contested * (winners | ~tied)
+    # A full sort, because partitioning is slower than it where most coordinates are equal.
+    ranked = np.sort(positions, axis=1)
+    first_out, last_in = ranked[:, -limit - 1], ranked[:, -limit]
+    masks = positions > np.maximum(first_out, 0.5)[:, None]
+    contested = (first_out == last_in) & (first_out > 0.5)
+    if contested.any():
+        tied = positions == np.where(contested, first_out, np.nan)[:, None]
+        rows, columns = np.divmod(np.flatnonzero(tied), positions.shape[1])
+        columns = columns[np.argsort(rows + rng.random(len(rows)) / 2)]  # shuffled within each row
+        place_in_row = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        wins = place_in_row < (limit - masks.sum(axis=1))[rows]
+        masks[rows, columns] = wins
+        positions[rows, columns] *= wins
     return masks
 
 
