@@ -15,8 +15,8 @@ ERRORS = ("rate", "rmse")
 _FARTHEST = 1e12  # training ranges from the centre; keeps the kernel's single-precision products finite
 
 
-def as_classes(y: Any, rows: pd.Index) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted class labels, and the place among them of each row's label."""
+def as_labels(y: Any, rows: pd.Index) -> np.ndarray:
+    """One checked class label for each of ``rows``. A Series with the same index is matched by it."""
     if isinstance(y, pd.Series) and len(y) == len(rows) and rows.is_unique and set(y.index) == set(rows):
         y = y.loc[rows]
     labels = np.asarray(y)
@@ -24,11 +24,16 @@ def as_classes(y: Any, rows: pd.Index) -> tuple[np.ndarray, np.ndarray]:
         raise InputError("y must hold one class label for each row. For survival outcomes use the Cox objective.")
     if len(labels) != len(rows):
         raise InputError(f"The lengths differ: X has {len(rows)} rows, but y has {len(labels)}.")
-    if (missing := pd.isna(y if isinstance(y, pd.Series) else np.asarray(y, object))).any():
+    if (missing := pd.isna(np.asarray(y, object))).any():
         raise InputError(f"The class is missing for rows {listed(rows[missing])}. Correct or drop them.")
     if labels.dtype.kind == "f" and (labels != labels.round()).any():
         raise InputError("y holds continuous values, but KNN needs class labels.")
-    codes, classes = pd.factorize(labels, sort=True)
+    return labels
+
+
+def as_classes(y: Any, rows: pd.Index) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted class labels, and the place among them of each row's label."""
+    codes, classes = pd.factorize(as_labels(y, rows), sort=True)
     if len(classes) < 2:
         raise InputError(f"There is only one class ({classes[0]}), so no feature can tell classes apart.")
     return classes, codes

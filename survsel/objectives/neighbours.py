@@ -39,7 +39,7 @@ def _merge_rows(rows: np.ndarray, columns: np.ndarray, pattern_of: np.ndarray, f
         for j in columns:
             key = (key + np.float64(rows[i, j]).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
             key ^= key >> np.uint64(32)
-        slot = np.int64(key) & (n_slots - 1)
+        slot = int(np.int64(key)) & (n_slots - 1)
         while slots[slot] >= 0:
             other = first_row[slots[slot]]
             same = True
@@ -69,7 +69,7 @@ def _multiply_tile(_context: Any, left: Any, first: Any, right: Any, rough: Any,
     """Do ``rough[rows] = left[rows] @ right`` for a tile of rows, and lower ``least`` to them.
 
     Written in LLVM's portable vector types because numba cannot keep the sums in registers.
-    It takes a third of the time of a BLAS product followed by a pass for the minima.
+    A BLAS product would need a second pass for the minima.
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
@@ -158,7 +158,7 @@ def _count_neighbours(
             for lane in range(_BLOCK):
                 least[lane] = _FAR
             for p in range(group * group_size, (group + 1) * group_size, _TILE):
-                _multiply_tile(left, p, right, rough, least)
+                _multiply_tile(left, p, right, rough, least)  # type: ignore[call-arg]  # numba passes the context
             for lane in range(_BLOCK):
                 minima[lane, group] = least[lane]
             for rank in range(k):

@@ -1,0 +1,101 @@
+"""The `survsel compare` command, and how a study is run from the command line."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from survsel import __version__
+from survsel.cli.cohort_options import file_options, open_cohort
+from survsel.cli.run_options import cluster, run_options
+from survsel.errors import InputError
+
+if TYPE_CHECKING:
+    from data_loaders import Dataset
+    from survsel.studies.results import Study
+
+_COUNT: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N", "show_default": True}
+
+
+def split_names(*texts: str) -> list[str]:
+    """The distinct names in comma-separated lists."""
+    return list(dict.fromkeys(name for text in texts for part in text.split(",") if (name := part.strip())))
+
+
+def run_study(command: str, study: Callable[..., "Study"], datasets: list["Dataset"], options: dict[str, Any]) -> None:
+    """Run ``study`` on the data sets under the run options, write its files and print its summary."""
+    from survsel.reporting.study_plots import save_plots
+    from survsel.storage.files import write_json
+    from survsel.storage.folder import RECORD, results_folder
+    from survsel.studies.store import stored_runs
+
+    out, overwrite = options["out"], options["overwrite"]
+    # Where runs are stored they decide: a study that includes them all may rewrite the tables, and no other may.
+    with results_folder(out, overwrite or bool(stored_runs(out)), command) as staging:
+        with cluster(options["scheduler"]):
+            result = study(
+                {data.name: (data.X, data.y) for data in datasets},
+                random_state=options["seed"],
+                folder=out,
+                overwrite=overwrite,
+                n_jobs=options["jobs"],
+            )
+        result.to_csv(staging)
+        save_plots(result, staging / "plots")
+        inputs = {data.name: data.account.to_dict() for data in datasets}
+        record = {"command": command, "survsel": __version__, "settings": result.settings, "inputs": inputs}
+        write_json(record, staging / RECORD)
+    click.echo(f"{result}\n\nTables and plots are in {out}.")
+
+
+def _size_limit(context: click.Context, parameter: click.Parameter, text: str) -> int | str | None:
+    if text in ("auto", "none"):
+        return None if text == "none" else text
+    return _COUNT["type"].convert(text, parameter, context)
+
+
+@click.command()
+@click.option("--dataset", "--datasets", "names", multiple=True, metavar="A,B", help="Named data sets.")
+@file_options
+@click.option(
+    "--optimizers",
+    default="aoaga,efoaoa,aoa,ga",
+    metavar="A,B",
+    show_default=True,
+    help="The first is tested against the others. Random search is added.",
+)
+@click.option("--runs", default=10, help="Random splits, the same for every optimizer.", **_COUNT)
+@click.option("--population", default=25, help="Candidates in each iteration.", **_COUNT)
+@click.option("--iterations", default=100, help="Iterations for each optimizer.", **_COUNT)
+@click.option("--evaluations", help="Evaluations for each optimizer, in place of equal iterations.", **_COUNT)
+@click.option(
+    "--genes",
+    default="auto",
+    metavar="N|none",
+    callback=_size_limit,
+    help="Size limit.  [default: 20 for survival, none for classes]",
+)
+@run_options
+def compare(names: tuple[str, ...], optimizers: str, **options: Any) -> None:
+    """Compare optimizers on the same splits, with held-out scores and rank tests.
+
+    Runs are stored as they end. Repeat the command to resume a study that was stopped.
+    """
+    from survsel.studies import comparison
+
+    if not split_names(*names) and options["expression"] is None:
+        raise InputError("Name the data with --dataset NAME or --expression FILE.")
+    datasets = [open_cohort(options | {"dataset": name}) for name in split_names(*names)] or [open_cohort(options)]
+    if not names:
+        click.echo(f"{datasets[0].account}\n")
+    study = partial(
+        comparison.compare,
+        optimizers=split_names(optimizers),
+        runs=options["runs"],
+        population=options["population"],
+        iterations=options["iterations"],
+        max_evaluations=options["evaluations"],
+        max_features=options["genes"],
+    )
+    run_study("compare", study, datasets, options)

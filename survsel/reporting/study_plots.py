@@ -1,0 +1,153 @@
+"""Plots of a `Study`. Each draws on the axes it is given, or on new ones, and returns them."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from survsel.errors import InputError, require_choice
+from survsel.reporting import style
+from survsel.storage.files import PathName
+from survsel.studies.comparison import CONTROL
+from survsel.studies.results import PROTOCOL_NAMES, Study
+from survsel.studies.tables import ALL_DATASETS, MEASURES
+from survsel.studies.trials import HONEST
+
+
+def _rows(study: Study, table: str, dataset: str, protocol: str) -> pd.DataFrame:
+    require_choice("dataset", dataset, study.datasets)
+    require_choice("protocol", protocol, study.protocols)
+    return study.rows(table, dataset=dataset, protocol=protocol)
+
+
+def _title(study: Study, place: str, protocol: str) -> str:
+    return place if len(study.protocols) == 1 else f"{place}, {PROTOCOL_NAMES[protocol].lower()}"
+
+
+def _measure_name(study: Study, measure: str, **where: str) -> str:
+    require_choice("measure", measure, MEASURES)
+    return {"fitness": "Fitness", "score": study.score_name(**where), "n_selected": "Features selected"}[measure]
+
+
+def plot_convergence(study: Study, dataset: str | None = None, protocol: str = HONEST, ax: Axes | None = None) -> Axes:
+    """Each optimizer's mean best fitness against evaluations, on one data set: by default the first."""
+    dataset, ax = dataset or study.datasets[0], style.axes_or_new(ax)
+    curves = dict(list(_rows(study, "convergence", dataset, protocol).groupby("optimizer", sort=False)))
+    lines = []
+    for place, (name, curve) in enumerate(curves.items()):
+        look = {"color": style.INK, "linestyle": style.DASHES[2]} if name == CONTROL else style.line_style(place)
+        marker = "o" if len(curve) == 1 else None
+        lines += ax.plot(curve["evaluations_mean"], curve["fitness_mean"], linewidth=1.4, marker=marker, **look)
+    style.add_legend(ax, lines, curves, outside=True)
+    return style.finish(ax, _title(study, dataset, protocol), "Evaluations", "Mean best fitness (lower is better)")
+
+
+def plot_boxes(
+    study: Study, dataset: str | None = None, measure: str = "fitness", protocol: str = HONEST, ax: Axes | None = None
+) -> Axes:
+    """The spread over runs of ``fitness``, ``score`` or ``n_selected``, on one data set: by default the first."""
+    dataset = dataset or study.datasets[0]
+    runs = _rows(study, "runs", dataset, protocol)
+    name = _measure_name(study, measure, dataset=dataset, protocol=protocol)
+    groups = {label: values.dropna() for label, values in runs.groupby("optimizer", sort=False)[measure]}
+    ax = style.axes_or_new(ax, (style.SIZE[0], 1.2 + 0.28 * len(groups)))
+    outline = {"color": style.MUTED, "linewidth": 0.9}
+    ax.boxplot(
+        list(groups.values()),
+        tick_labels=list(groups),
+        orientation="horizontal",
+        widths=0.6,
+        showfliers=False,
+        showcaps=False,
+        boxprops=outline,
+        whiskerprops=outline,
+        medianprops={"color": style.INK, "linewidth": 1.6},
+    )
+    for row, (label, values) in enumerate(groups.items(), 1):
+        heights = row + np.linspace(-0.18, 0.18, len(values) + 2)[1:-1]  # so that equal runs do not hide each other
+        colour = style.MUTED if label == CONTROL else style.PALETTE[0]
+        ax.scatter(values, heights, s=9, color=colour, alpha=0.75, linewidths=0, zorder=3)
+    ax.set_ylim(len(groups) + 0.6, 0.4)
+    better = "higher" if MEASURES[measure] < 0 else "lower"
+    return style.finish(ax, _title(study, dataset, protocol), f"{name} in each run ({better} is better)", grid="x")
+
+
+def plot_critical_difference(
+    study: Study, dataset: str | None = None, measure: str = "fitness", protocol: str = HONEST, ax: Axes | None = None
+) -> Axes:
+    """Mean ranks, with a bar under each group that Nemenyi's test cannot tell apart; by default over all data sets."""
+    scope = {"dataset": dataset or study.widest_scope, "protocol": protocol, "measure": measure}
+    name = _measure_name(
+        study, measure, protocol=protocol, **({"dataset": dataset} if dataset in study.datasets else {})
+    )
+    ranks = study.rows("ranks", **scope).sort_values("mean_rank", kind="stable")
+    if ranks.empty:
+        raise InputError(f"The study has no ranks for {scope['dataset']}: they need at least two runs or data sets.")
+    test, count = study.rows("friedman", **scope).iloc[0], len(ranks)
+    groups = indistinct_groups(ranks["mean_rank"].to_numpy(), test["critical_difference"])
+    left, first_label = (count + 1) // 2, 1.2 + 0.5 * len(groups)
+    ax = style.axes_or_new(ax, (style.SIZE[0], 1.2 + 0.22 * (first_label + left)))
+
+    for place, (label, rank) in enumerate(zip(ranks["optimizer"], ranks["mean_rank"], strict=True)):
+        edge, side, row = (1, -1, place) if place < left else (count, 1, count - 1 - place)
+        depth, end = first_label + row, edge + side * 0.03 * (count - 1)
+        ax.plot([rank, rank, end], [0, depth, depth], color=style.MUTED, linewidth=0.9, clip_on=False)
+        ax.annotate(
+            f"{label} ({rank:.2f})",
+            (end, depth),
+            xytext=(3 * side, 0),
+            textcoords="offset points",
+            ha="left" if side > 0 else "right",
+            va="center",
+            fontsize=style.FONT_SIZE,
+            annotation_clip=False,
+        )
+    for row, span in enumerate(groups):
+        ax.plot(
+            span, [0.7 + 0.5 * row] * 2, color=style.PALETTE[0], linewidth=3.5, solid_capstyle="round", clip_on=False
+        )
+    ax.set(xlim=(1, count), ylim=(first_label + left - 0.5, 0), yticks=[])
+    ax.xaxis.set_major_locator(MaxNLocator(nbins=13, integer=True))
+    ax.xaxis.tick_top()
+    across = scope["dataset"] == ALL_DATASETS
+    place_name = f"{test['blocks']} data sets" if across else f"{test['blocks']} runs on {scope['dataset']}"
+    note = (
+        f"Friedman p = {test['p_value']:.2g}. A bar joins ranks closer than\n"
+        f"the critical difference, {test['critical_difference']:.2f} (Nemenyi, 5%)."
+    )
+    style.finish(ax, f"{name}: mean rank (1 is best)\n{_title(study, place_name, protocol)}", note, grid=None)
+    ax.spines[["left", "bottom"]].set_visible(False)
+    ax.spines["top"].set(visible=True, color=style.MUTED)
+    return ax
+
+
+def indistinct_groups(ranks: np.ndarray, critical_difference: float) -> list[tuple[float, float]]:
+    """The (first, last) of each longest stretch of sorted ranks that spans less than the critical difference."""
+    ends = np.searchsorted(ranks, ranks + critical_difference) - 1
+    starts = [start for start, end in enumerate(ends) if end > start and (start == 0 or end > ends[start - 1])]
+    return [(ranks[start], ranks[ends[start]]) for start in starts]
+
+
+def study_plots(study: Study) -> Iterator[tuple[str, Axes]]:
+    """Every standard plot, with a name that is safe for a file."""
+    for protocol in study.protocols:
+        suffix = f"-{protocol}" if len(study.protocols) > 1 else ""
+        for measure in ("fitness", "score"):
+            if len(study.rows("ranks", dataset=study.widest_scope, protocol=protocol, measure=measure)):
+                yield f"ranks-{measure}{suffix}", plot_critical_difference(study, None, measure, protocol)
+        for number, dataset in enumerate(study.datasets, 1):
+            name = dataset if re.fullmatch(r"[a-z][a-z0-9_]{0,39}", dataset) else number
+            yield f"convergence-{name}{suffix}", plot_convergence(study, dataset, protocol)
+            for measure in ("fitness", "score"):
+                yield f"boxes-{measure}-{name}{suffix}", plot_boxes(study, dataset, measure, protocol)
+
+
+def save_plots(study: Study, folder: PathName) -> None:
+    """Write every standard plot as PNG and PDF."""
+    for name, ax in study_plots(study):
+        for suffix in style.FORMATS:
+            style.save(ax, Path(folder, f"{name}.{suffix}"))
