@@ -100,6 +100,15 @@ class Dataset:
             raise DataError(f"{self.name} has no clinical column {some(unknown)}. It has: {some(usable, 60)}.")
         if both := [name for name in names if name in self.X]:
             raise DataError(f"{some(both)} is both a gene and a clinical column of {self.name}. Rename the column.")
+        for name in names:
+            # One stray word would otherwise turn an age into dozens of categories.
+            cells = self.clinical[name].dropna()
+            numbers = pd.to_numeric(cells, errors="coerce")
+            if numbers.nunique() > 10 and len(words := cells[numbers.isna()]) and len(words) < len(cells) / 2:
+                raise DataError(
+                    f"The column {name!r} holds numbers, but {some(words[:1])!r} for {words.index[0]}. Write a number "
+                    "there, or NA if it is missing."
+                )
         joined = pd.concat([self.X, self.clinical[names]], axis=1, copy=False)
         joined.attrs["preparation"] = self.preparation
         return joined

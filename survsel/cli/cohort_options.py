@@ -29,6 +29,8 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "time": {"metavar": "COL", "help": "Column of follow-up times.  [default: recognised]"},
     "event": {"metavar": "COL", "help": "Column of event status.  [default: recognised]"},
     "event_value": {"metavar": "V", "help": "The status that means an event; commas separate several."},
+    "censored_value": {"metavar": "V", "help": "The status that means censored, if there are three or more."},
+    "id_column": {"metavar": "COL", "help": "Column of patient or sample IDs.  [default: the one that matches]"},
     "label": {"metavar": "COL", "help": "Column of class labels, for the KNN objective."},
     "not_genes": {"metavar": "A,B", "callback": _names, "help": "Columns of the expression file that are no genes."},
     "genes_in": {"type": click.Choice(["rows", "columns"]), "help": "Where the genes are.  [default: found by ID]"},
@@ -41,13 +43,13 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+    return f"--{name.removesuffix('_column').replace('_', '-')}"
 
 
 def file_options(command: Command) -> Command:
     """Add --expression, --clinical and the options that say how to read them."""
     for name, settings in reversed(_FILE_OPTIONS.items()):
-        command = click.option(_flag(name), **settings)(command)
+        command = click.option(_flag(name), name, **settings)(command)
     return command
 
 
