@@ -41,6 +41,8 @@ def run_study(command: str, study: Callable[..., "Study"], datasets: list["Datas
                 overwrite=overwrite,
                 n_jobs=options["jobs"],
             )
+        if symbols := {probe: symbol for data in datasets for probe, symbol in data.symbols.items()}:
+            result.features["symbol"] = result.features["feature"].map(symbols)
         result.to_csv(staging)
         save_plots(result, staging / "plots")
         inputs = {data.name: data.account.to_dict() for data in datasets}

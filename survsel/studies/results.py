@@ -9,7 +9,7 @@ import pandas as pd
 from survsel.storage.files import PathName
 from survsel.storage.tables import write_tables
 from survsel.studies.tables import ALL_DATASETS
-from survsel.studies.trials import HONEST, PAPER
+from survsel.studies.trials import HONEST, PAPER, SURVIVAL_SIZE_LIMIT
 
 SCORE_NAMES = {
     "held_out_c": "Held-out Harrell's C",
@@ -103,6 +103,19 @@ class Study:
         place = where[0] if len(where) == 1 else f"each of {len(where)} data sets"
         return f"{self.title}: {count} run{'s' * (count != 1)} on {place}"
 
+    def method(self) -> str:
+        """The settings that a reader of the figures needs, in a sentence."""
+        iterations, limit = self.settings["iterations"], self.settings["max_features"]
+        budget = f"{self.settings['max_evaluations']} evaluations" if iterations is None else f"{iterations} iterations"
+        size = "no size limit" if limit is None else f"at most {limit} features"
+        if limit == "auto":
+            has_cohort = "held_out_c" in set(self.summary["metric"])
+            size = f"at most {SURVIVAL_SIZE_LIMIT} genes for survival" if has_cohort else "no size limit"
+        return (
+            f"Population {self.settings['population']}, {budget}, {size}, no screening or refinement; "
+            f"{self.settings['test_share']:.0%} of the rows are test rows."
+        )
+
     def _sections(self) -> list[tuple[str, pd.DataFrame, list[str]]]:
         return [
             (f"{PROTOCOL_NAMES[name]}: {_PROTOCOL_NOTES[name]}.", self.overview(name), self.findings(name))
@@ -111,12 +124,13 @@ class Study:
 
     def __repr__(self) -> str:
         parts = ["\n".join([head, table.to_string(index=False), *notes]) for head, table, notes in self._sections()]
-        return "\n\n".join([self._heading(), *parts])
+        return "\n\n".join([f"{self._heading()}\n{self.method()}", *parts])
 
     def _repr_html_(self) -> str:
         parts = [
             f"<p>{escape(head)}</p>{table.to_html(index=False, border=0)}<p>{'<br>'.join(map(escape, notes))}</p>"
             for head, table, notes in self._sections()
         ]
+        top = f"<h4>{escape(self._heading())}</h4><p>{escape(self.method())}</p>"
         # These classes stop Jupyter from typesetting a name with dollar signs.
-        return f'<div class="tex2jax_ignore mathjax_ignore"><h4>{escape(self._heading())}</h4>{"".join(parts)}</div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{top}{"".join(parts)}</div>'

@@ -20,6 +20,7 @@ from survsel.workers import child_seeds
 
 HONEST, PAPER = "honest", "paper"
 FEWEST_EVENTS = 10
+SURVIVAL_SIZE_LIMIT = 20
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Settings:
 
     def size_limit(self, survival: bool) -> Any:
         if self.max_features == "auto":
-            return 20 if survival else None
+            return SURVIVAL_SIZE_LIMIT if survival else None
         return self.max_features
 
 

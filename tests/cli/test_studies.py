@@ -57,6 +57,18 @@ def test_a_killed_command_resumes(tmp_path):
     assert all(path.read_bytes() == content for path, content in kept.items())
 
 
+def test_a_cluster_gives_the_results_of_one_process(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    command = ["compare", "--dataset", "wine", *QUICK, "--runs", 1]
+    run(*command, "--out", tmp_path / "alone")
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        run(*command, "--jobs", -1, "--scheduler", cluster.scheduler_address, "--out", tmp_path / "spread")
+        assert cluster.scheduler.n_tasks > 0
+    pd.testing.assert_frame_equal(*(timeless(tmp_path / name / "runs.csv") for name in ("alone", "spread")))
+
+
 def test_compare_reads_a_users_files(make_cohort, tmp_path):
     X, y = make_cohort()
     X.T.to_csv(tmp_path / "genes.csv", index_label="gene")
