@@ -1,7 +1,9 @@
 """What every reader returns: the data, and an account of how they were read."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -27,9 +29,13 @@ class Account:
         if names := list(names):
             self.say(f"{what.replace('{}', count(len(names), noun), 1)}: {some(names, 8)}.")
 
-    def add_file(self, path: Path) -> None:
-        with path.open("rb") as stream:
-            self.files.append({"name": path.name, "sha256": hashlib.file_digest(stream, "sha256").hexdigest()})
+    @contextmanager
+    def reading(self, path: Path) -> Iterator[None]:
+        """Record a file's name and hash, worked out while it is read. A refusal does not wait for it."""
+        with ThreadPoolExecutor(1) as pool, path.open("rb") as stream:
+            digest = pool.submit(hashlib.file_digest, stream, "sha256")
+            yield
+            self.files.append({"name": path.name, "sha256": digest.result().hexdigest()})
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -12,24 +12,20 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-import pyarrow as pa
 
 from data_loaders import limits
 from data_loaders.dataset import Account
 from data_loaders.errors import DataError, some
+from data_loaders.header import find_header
 from data_loaders.tables import (
-    Row,
     Table,
     as_text,
     build_table,
-    find_header,
-    flatten,
     numbered,
     table_of_frame,
     table_of_rows,
-    tidy,
 )
-from data_loaders.text import find_separator, next_block, read_lines, split_plain, split_rows
+from data_loaders.text import Row, blocks_of_cells, find_separator, next_block, read_lines, split_rows, tidy
 
 Estimate = Callable[[int], int]
 _UNREAD = {b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook", b"%PDF": "a PDF", b"ARRO": "a Feather file"}
@@ -44,6 +40,7 @@ def read_table(path: Path, account: Account) -> Table:
         raise DataError(f"{path} {'is not a regular file' if path.exists() else 'does not exist'}. Check the path.")
     with (
         _refusing(path.name, OSError, EOFError, UnicodeError, csv.Error, zlib.error, lzma.LZMAError),
+        account.reading(path),
         path.open("rb") as raw,
     ):
         start = raw.read(4)
@@ -59,7 +56,6 @@ def read_table(path: Path, account: Account) -> Table:
                     table = _parquet(path) if start == b"PAR1" else _anndata(path, account)
         else:
             table = _text(raw, path, account)
-    account.add_file(path)
     return table
 
 
@@ -95,19 +91,13 @@ def _text(raw: IO[bytes], path: Path, account: Account) -> Table:
         separator = find_separator(block)
         header, rows = find_header(split_rows(block, lines, separator), path.name, account)
         return build_table(
-            path.name, header, rows, _blocks(lines, separator, header, path.name), separator, rows_expected
+            path.name, header, rows, blocks_of_cells(lines, separator, len(header), path.name), separator, rows_expected
         )
-
-
-def _blocks(lines: Iterator[str], separator: str, header: Row, name: str) -> Iterator[pa.Array]:
-    while block := next_block(lines):
-        cells = split_plain(block, separator, len(header))
-        yield flatten(split_rows(block, lines, separator), len(header), name) if cells is None else cells
 
 
 def _tabbed(lines: Iterator[str], name: str, header: Row, rows_expected: Estimate = int) -> Table:
     rows = split_rows(next_block(lines, least=5), lines, "\t")
-    table = build_table(name, header, rows, _blocks(lines, "\t", header, name), "\t", rows_expected)
+    table = build_table(name, header, rows, blocks_of_cells(lines, "\t", len(header), name), "\t", rows_expected)
     table.genes_in = "rows"
     return table
 

@@ -52,6 +52,10 @@ def id_columns(frame: pd.DataFrame) -> list[str]:
     return sorted(ranks, key=ranks.__getitem__)
 
 
+def id_column_like(heading: re.Pattern[str], frame: pd.DataFrame) -> str | None:
+    return next((name for name in id_columns(frame) if heading.fullmatch(vocabulary.plain(name))), None)
+
+
 class Match(NamedTuple):
     """A key for each sample and each clinical row, such that equal keys belong together."""
 

@@ -1,8 +1,7 @@
-"""Which way an expression table lies, and which of its rows and columns are genes."""
+"""Tells the genes of a table from its IDs, outcomes and clinical columns."""
 
 import re
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,14 +9,14 @@ import pandas as pd
 import pyarrow as pa
 
 from data_loaders import vocabulary
+from data_loaders.clinical import Clinical, Hints, column_named
 from data_loaders.dataset import Account
 from data_loaders.errors import DataError, some
-from data_loaders.identifiers import barcode, id_columns, matches_with, only_counts_rows, r_name
-from data_loaders.numbers import NUMERAL, matches
-from data_loaders.tables import Table
-from data_loaders.text import is_number
+from data_loaders.identifiers import id_columns, matches_with, only_counts_rows
+from data_loaders.numbers import NUMERAL, is_number, matches
+from data_loaders.tables import Table, as_text
 
-NO_NAME = ("", "NA", "NaN", "--", "---", "#N/A")
+_FEWEST_TO_JUDGE = 10
 
 
 @dataclass
@@ -28,108 +27,31 @@ class Matrix:
     samples: list[str]
     genes: np.ndarray
     clinical: pd.DataFrame
-    symbols: dict[str, str]
 
 
-def _heads(pattern: re.Pattern[str], table: Table) -> list[str]:
-    return [name for name in table.text if pattern.fullmatch(vocabulary.plain(name))]
-
-
-def _row_names(table: Table) -> list[list[str]]:
-    return [cells for name, cells in table.text.items() if not only_counts_rows(name, cells)]
-
-
-def _overlap(names: list[str], clinical: pd.DataFrame, columns: list[str]) -> float:
-    """The share of these names, or of the clinical rows if fewer, that can be matched."""
-    best = 0.0
-    for match in matches_with(names, clinical, columns):
-        best = max(best, len(match.shared) / max(1, min(len(names), len(clinical))))
-        if best > 0.9:
-            break
-    return best
-
-
-def find_genes(
-    table: Table, clinical: pd.DataFrame | None, ids: list[str], named: Collection[str], known: Collection[str]
-) -> str | None:
-    """Whether the genes are in ``rows`` or ``columns``, by the first kind of evidence that tells."""
-    across, down = table.columns, _row_names(table)
-    if not down:
-        return "columns"
-    if clinical is not None:
-        share = _overlap(across, clinical, ids)
-        if share > 0.5 and not across[0].lstrip("X").isdigit():
-            return "rows"
-        other = max(_overlap(names, clinical, ids) for names in down)
-        if max(share, other) > 2 * min(share, other):
-            return "rows" if share > other else "columns"
-    wanted, genes = {name.casefold() for name in named}, set(map(r_name, known))
-
-    def evidence(names: list[str], headings: list[str]) -> list[int]:
-        """Signs that these names are those of genes and clinical columns, the strongest first."""
-        words = [name for name in names + headings if vocabulary.could_be_word(name)]
-        return [
-            len(wanted.intersection(map(str.casefold, names + headings))),
-            len(genes.intersection(map(r_name, names))) if genes else 0,
-            sum(vocabulary.outcome_name(name) is not None for name in words if name != "EFS"),
-            -sum(bool(barcode(name) or re.fullmatch(r"GSM\d+", name)) for name in names[:100]),
-        ]
-
-    for in_columns, in_rows in zip(evidence(across, list(table.text)), evidence(down[0], []), strict=True):
-        if in_columns != in_rows:
-            return "columns" if in_columns > in_rows else "rows"
-    if any(_heads(kind, table) for kind in (vocabulary.GENE_ID, vocabulary.GENE_SYMBOL, vocabulary.ENTREZ_ID)):
-        return "rows"
-    # A heading of "sample" proves nothing: Xena puts it over the genes.
-    return "columns" if _heads(vocabulary.PATIENT_ID, table) else None
-
-
-def transpose(table: Table, account: Account) -> tuple[Table, dict[str, str]]:
-    """A table of genes in rows, turned to have them in columns, and the symbols that it gives for its probes."""
-    symbol, entrez = _heads(vocabulary.GENE_SYMBOL, table), _heads(vocabulary.ENTREZ_ID, table)
-    usable = [name for name, cells in table.text.items() if not only_counts_rows(name, cells)]
-    if not usable:
-        raise DataError(f"{table.name} has no column of gene names. Add one as its first column.")
-    heading = (_heads(vocabulary.GENE_ID, table) or (symbol if usable[0] in entrez else usable) or usable)[0]
-    if heading == "" and symbol + entrez and all(map(str.isdigit, table.text[""])):
-        heading = (symbol + entrez)[0]
-    genes = table.text[heading]
-    if entrez and entrez[0] != heading:
-        numbers = table.text[entrez[0]]
-        genes = [n if gene in NO_NAME and n != "0" else gene for gene, n in zip(genes, numbers, strict=True)]
-        filled = [
-            gene for gene, old in zip(genes, table.text[heading], strict=True) if old in NO_NAME and gene not in NO_NAME
-        ]
-        account.say_each("Named {} without a symbol by Entrez ID", "gene", filled)
-    pairs = zip(genes, table.text[symbol[0]], strict=True) if symbol and symbol[0] != heading else ()
-    symbols = {gene: name for gene, name in pairs if name not in NO_NAME}
-    account.say_each("Passed over {} of gene annotations", "column", [n for n in usable if n != heading])
-    strays = {(column, row): word for (row, column), word in table.strays.items()}
-    return Table(
-        table.name, {"sample": table.columns}, genes, table.values.T, strays, "rows", table.annotations
-    ), symbols
-
-
-def arrange(
-    table: Table,
-    symbols: dict[str, str],
-    id_column: str | None,
-    named: Collection[str],
-    known: Collection[str],
-    labelled: bool,
-    account: Account,
-) -> Matrix:
-    """Tell the genes of a table with samples in rows from its IDs, outcomes and clinical columns."""
-    aside = _not_genes(table, named, set(known), labelled)
+def arrange(table: Table, sheet: Clinical | None, hints: Hints, account: Account) -> Matrix:
+    """Split a table that has samples in rows, by the names of its columns and the text in them."""
+    named = hints.named
+    aside = _not_genes(table, hints)
     clinical = table.frame(aside)
-    ids = id_column or next((name for name in id_columns(clinical) if name not in named), None)
-    samples = table.text[ids] if ids else [f"row_{row}" for row in range(1, len(clinical) + 1)]
-    if not ids:
+    candidates = [name for name in id_columns(clinical) if name not in named and name in table.text]
+    if sheet and sheet.ids and len(candidates) > 1:
+        candidates.sort(key=lambda name: -max(m.size for m in matches_with(table.text[name], sheet.frame, sheet.ids)))
+    ids = next(iter(candidates), None)
+    if hints.id_column and not sheet:
+        ids = column_named(hints.id_column, clinical, table.name)
+    if ids is None:
+        samples = [f"row_{row}" for row in range(1, len(clinical) + 1)]
         account.say(f"{table.name} has no column of IDs, so its rows are named row_1, row_2, ...")
+    else:
+        samples = table.text.get(ids) or list(map(as_text, clinical[ids]))
+        del clinical[ids]
     for name, cells in table.text.items():
-        if name == ids or only_counts_rows(name, cells):
+        if name != ids and only_counts_rows(name, cells):
             del clinical[name]
-        elif name not in named and not _has_clinical_name(name, labelled=False) and not vocabulary.is_label(name):
+        elif (
+            name not in (ids, *named) and not _has_clinical_name(name, labelled=False) and not vocabulary.is_label(name)
+        ):
             # Only the first rows made this column text.
             word = next((cell for cell in clinical[name].dropna() if not is_number(cell)), None)
             if word and sum(map(is_number, cells)) > len(cells) / 2:
@@ -139,7 +61,7 @@ def arrange(
         notes = table.annotations.frame()
         notes = notes.drop_duplicates(notes.columns[0]).set_index(notes.columns[0]).reindex(samples)
         clinical = clinical.join(notes.drop(columns=clinical.columns, errors="ignore").reset_index(drop=True))
-    return Matrix(table, samples, np.setdiff1d(np.arange(len(table.columns)), aside), clinical, symbols)
+    return Matrix(table, samples, np.setdiff1d(np.arange(len(table.columns)), aside), clinical)
 
 
 def stray_error(file: str, gene: str, sample: str, word: str) -> DataError:
@@ -156,8 +78,9 @@ def _has_clinical_name(name: str, labelled: bool) -> bool:
     return vocabulary.is_endpoint(name) or (not labelled and vocabulary.is_clinical(name))
 
 
-def _not_genes(table: Table, named: Collection[str], known: set[str], labelled: bool) -> list[int]:
-    wanted = {name.casefold() for name in named}
+def _not_genes(table: Table, hints: Hints) -> list[int]:
+    wanted = {name.casefold() for name in (*hints.named, hints.id_column) if name}
+    known, labelled = set(hints.known), hints.labelled
     aside = {
         place
         for place, name in enumerate(table.columns)
@@ -172,3 +95,31 @@ def _not_genes(table: Table, named: Collection[str], known: set[str], labelled: 
             if number > len(table.values) / 2 and np.isnan(table.values[:, column]).all():
                 aside.add(column)
     return sorted(aside)
+
+
+def set_aside_by_values(matrix: Matrix, rows: np.ndarray, y: np.ndarray | None, account: Account) -> pd.DataFrame:
+    """Take from the genes the columns whose values show that they are none. Returns those fit to be covariates."""
+    names = np.array(matrix.table.columns, object)[matrix.genes]
+    outcomes = [] if y is None else [y["time"], np.log1p(y["time"]), y["event"] * 1.0]
+    whole, echo = np.zeros((2, len(names)), bool)
+    for start in range(0, len(names) if len(rows) >= _FEWEST_TO_JUDGE else 0, 1000):
+        part = slice(start, start + 1000)
+        values = np.nan_to_num(matrix.table.values[np.ix_(rows, matrix.genes[part])], posinf=0, neginf=0)
+        values = values.clip(-1e100, 1e100)
+        whole[part] = (values == values.round()).all(axis=0) & (np.ptp(values, axis=0) > 0)
+        values -= values.mean(axis=0)
+        lengths = np.linalg.norm(values, axis=0)
+        for centred in (outcome - outcome.mean() for outcome in outcomes):
+            echo[part] |= np.abs(centred @ values) > 0.999 * np.linalg.norm(centred) * lengths + 1e-9
+    whole &= whole.sum() < len(names) / 2
+    # Whole numbers before or after a block of fractions are codes and counts; inside it they may be quiet genes.
+    odd = whole | echo
+    beside = (np.logical_and.accumulate(odd) | np.logical_and.accumulate(odd[::-1])[::-1]) & ~echo
+    wordy = np.array([(name.islower() and not re.search(r"\d", name)) or " " in name for name in names], bool)
+    doubtful = (whole | (wordy & (wordy.sum() < len(names) / 2))) & ~beside & ~echo
+    account.say_each("Dropped {} in step with the outcome itself", "column", names[echo])
+    account.say_each("Set aside {} of whole numbers beside the genes as clinical", "column", names[beside])
+    account.say_each("Warning: kept {} unlike the other genes (--not-genes removes any)", "column", names[doubtful])
+    clinical = pd.DataFrame(matrix.table.values[np.ix_(rows, matrix.genes[beside])], columns=names[beside])
+    matrix.genes = matrix.genes[~beside & ~echo]
+    return clinical

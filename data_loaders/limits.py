@@ -6,8 +6,8 @@ from data_loaders.errors import DataError
 
 MOST_ON_A_SIDE = 2_000_000
 MOST_CELLS = 2_000_000_000
-# Eight bytes a value, held twice while patients and genes are picked out, and room for names and masks.
-_BYTES_A_CELL = 20
+# Eight bytes a value, and room for names, masks and the blocks being converted.
+_BYTES_A_CELL = 12
 
 
 def available_memory() -> int:

@@ -34,7 +34,7 @@ def load(name: str, *, symbols: str | PathLike[str] | None = None) -> Dataset:
     if gaps := np.isnan(X.to_numpy()).sum():
         account.say(f"Left {count(gaps, 'missing value')} to be filled from training rows.")
     if symbols is not None:
-        from data_loaders.genes import read_symbols
+        from data_loaders.symbols import read_symbols
 
         data.symbols = read_symbols(Path(symbols), X.columns, account)
     return data
@@ -58,11 +58,9 @@ def _read(name: str, entry: Entry, account: Account) -> tuple[pd.DataFrame, np.n
     from data_loaders.downloads import fetch
 
     paths = [fetch(file, CARRIERS[entry.carrier].address) for file in entry.files]
-    for path in paths:
-        account.add_file(path)
     if entry.kind == "classification":
-        return _labelled(name, paths[0])
-    genes, patients = map(_r_object, paths)
+        return _labelled(name, _contents(paths[0], account))
+    genes, patients = (_contents(path, account) for path in paths)
     if name == "lung":
         patients = patients.loc[genes.columns]
         return genes.T, survival_array(patients["status"], patients["os"])
@@ -70,13 +68,8 @@ def _read(name: str, entry: Entry, account: Account) -> tuple[pd.DataFrame, np.n
     return genes.to_pandas(), survival_array(patients["f"], patients["t"])
 
 
-def _labelled(name: str, path: Path) -> tuple[pd.DataFrame, np.ndarray]:
-    if path.suffix == ".rda":
-        X = _r_object(path)
-        y = X.pop("Class").to_numpy(str)
-    else:
-        X = pd.read_csv(path, header=None, na_values="?", float_precision="round_trip")
-        y = np.array(X.pop(X.columns[-1]).tolist())
+def _labelled(name: str, X: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    y = np.array(X.pop("Class" if "Class" in X else X.columns[-1]).tolist())
     if name == "congress":
         X = X.eq("y").astype(float).where(X.notna())
     if name == "vote":
@@ -84,10 +77,12 @@ def _labelled(name: str, path: Path) -> tuple[pd.DataFrame, np.ndarray]:
     return X.set_axis([f"f{column}" for column in range(1, X.shape[1] + 1)], axis=1), y
 
 
-def _r_object(path: Path) -> Any:
-    import rdata
+def _contents(path: Path, account: Account) -> Any:
+    with account.reading(path), warnings.catch_warnings():
+        if path.suffix == ".csv":
+            return pd.read_csv(path, header=None, na_values="?", float_precision="round_trip")
+        import rdata
 
-    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Unknown encoding")
         (only,) = rdata.read_rda(path).values()
-    return only
+        return only

@@ -1,5 +1,7 @@
 """Cells of text to numbers: what counts as missing, and which mark is the decimal one."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +14,15 @@ MISSING = frozenset(
 NUMERAL = r"^[-+\x{2212}]?[\d.,'\pZ]*\d\.?([eE][-+]?\d+)?$"
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
+_PLAIN_NUMBER = re.compile(r"\s*[-+]?\d*[.,]?\d+([eE][-+]?\d+)?\s*")
+
+
+def is_number(cell: str) -> bool:
+    return _PLAIN_NUMBER.fullmatch(cell) is not None
+
+
+def bitmap(mask: np.ndarray) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(mask, bitorder="little"))
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
@@ -25,19 +36,25 @@ def is_missing(cells: pa.Array) -> np.ndarray:
 def decimal_mark(cells: pa.Array, width: int, separator: str) -> str:
     """The decimal mark of a table's first rows.
 
-    The mark that goes with the separator stands unless the other is plainly in use. So ``1,234`` among whole numbers
-    stays text, and is refused wherever a number is needed.
+    A mark that may only separate thousands, as in ``1,234`` among whole numbers, is never chosen. Such cells stay
+    text, and are refused wherever a number is needed.
     """
-    usual, other = ",." if separator == ";" else ".,"
-    marked = matches(cells, rf"^[-+]?\d*[{other}]\d+([eE][-+]?\d+)?$")
-    if not marked.any() or marked.sum() <= matches(cells, rf"^[-+]?\d*[{usual}]\d+$").sum():
-        return usual
-    if (marked & ~matches(cells, r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$")).any():
-        return other
-    # Always three digits after the mark: fixed decimals if most columns have no whole number, or else thousands.
-    has_whole = matches(cells, r"^[-+]?\d+$").reshape(-1, width).any(axis=0)
-    always_marked = marked.reshape(-1, width).any(axis=0) & ~has_whole
-    return other if always_marked.sum() > has_whole.sum() else usual
+
+    def columns_with(pattern: str) -> np.ndarray:
+        return matches(cells, rf"^[-+]?{pattern}$").reshape(-1, width).sum(axis=0)
+
+    def evidence(mark: str) -> int:
+        """How many cells use the mark for decimals; negative if it seems to separate thousands."""
+        marked = columns_with(rf"\d*[{mark}]\d+([eE][-+]?\d+)?")
+        if not marked.any() or marked.sum() > columns_with(rf"[1-9]\d{{0,2}}[{mark}]\d{{3}}").sum():
+            return marked.sum()
+        # Always three digits after the mark: fixed decimals, unless the same columns hold whole numbers too.
+        whole = columns_with(r"\d+" if mark == other else r"\d{3}")[marked > 0]
+        return -1 if (whole > 0).mean() >= 0.5 else marked.sum()
+
+    usual, other = (",", ".") if separator == ";" else (".", ",")
+    scores = {usual: evidence(usual), other: evidence(other)}
+    return max(scores, key=scores.__getitem__)
 
 
 def to_numbers(cells: pa.Array, wanted: np.ndarray, mark: str) -> tuple[np.ndarray, np.ndarray]:
@@ -47,8 +64,7 @@ def to_numbers(cells: pa.Array, wanted: np.ndarray, mark: str) -> tuple[np.ndarr
         data = pa.py_buffer(data.to_pybytes().translate(_SWAP_MARKS))
 
     def cast(mask: np.ndarray) -> np.ndarray:
-        valid = pa.py_buffer(np.packbits(mask, bitorder="little"))
-        numbers = pa.StringArray.from_buffers(len(cells), offsets, data, valid).cast(pa.float64())
+        numbers = pa.StringArray.from_buffers(len(cells), offsets, data, bitmap(mask)).cast(pa.float64())
         return np.frombuffer(numbers.buffers()[1], float, len(cells))
 
     # Arrow converts a block at once, but fails on any cell that is no number. Nearly all of those end in a non-digit.

@@ -1,12 +1,13 @@
 """The one form that every file is read into, and the path that takes rows of cells there."""
 
+import os
 import re
-import unicodedata
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import chain
-from statistics import mode
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from data_loaders import limits, vocabulary
-from data_loaders.dataset import Account
-from data_loaders.errors import DataError, count, some
+from data_loaders.errors import DataError, some
 from data_loaders.numbers import MISSING, NUMERAL, decimal_mark, is_missing, matches, to_numbers
-from data_loaders.text import is_number
+from data_loaders.text import Block, Row, flatten, tidy
 
-Row = list[str]
 _MOST_STRAYS = 2_000_000
 
 
@@ -28,7 +27,8 @@ _MOST_STRAYS = 2_000_000
 class Table:
     """Columns of text, columns of numbers, and the ``strays``: text found among the numbers, by (row, column).
 
-    Some formats also say where the genes are, and carry ``annotations`` with one row for each sample.
+    Some formats also say where the genes are, and carry ``annotations`` with one row for each sample, or the
+    ``symbols`` of their probes.
     """
 
     name: str
@@ -38,6 +38,7 @@ class Table:
     strays: dict[tuple[int, int], str] = field(default_factory=dict)
     genes_in: str | None = None
     annotations: "Table | None" = None
+    symbols: dict[str, str] = field(default_factory=dict)
 
     def frame(self, columns: Iterable[int] | None = None) -> pd.DataFrame:
         """The text and these columns of numbers, with NaN for what is missing and strays back in their cells."""
@@ -64,70 +65,11 @@ def numbered(names: Iterable[str]) -> list[str]:
     return unique
 
 
-def tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.strip())
-
-
 def as_text(cell: object) -> str:
     """A cell of a typed file, as a text file would hold it."""
     if isinstance(cell, float):
         return "" if np.isnan(cell) else str(cell).removesuffix(".0")
     return "" if cell is None or cell is pd.NA or cell is pd.NaT else str(cell).removesuffix(" 00:00:00")
-
-
-def find_header(rows: list[Row], name: str, account: Account) -> tuple[Row, list[Row]]:
-    """The header, as wide as the data, and the rows below it. Comments and titles above it are passed over."""
-    rows = [row for row in rows if any(map(str.strip, row))]
-    if not rows:
-        raise DataError(f"{name} is empty. Export it again.")
-    start = next((place for place, row in enumerate(rows) if not row[0].startswith("#")), len(rows) - 1)
-    if start and len(rows[start - 1]) == len(rows[start]) and _has_data(rows[start]) > _has_data(rows[start - 1]):
-        start -= 1
-        rows[start][0] = rows[start][0].lstrip("#")
-    filled = {place: sum(map(bool, row)) for place, row in enumerate(rows[start : start + 60], start)}
-    most = max(filled.values())
-    start, *later = (place for place, cells in filled.items() if cells >= most - 1 or 2 * cells > most)
-    for place in later[:8]:
-        # A fuller row of names right above the data shows that the earlier ones were titles.
-        fuller = filled[start] == 1 or len(set(rows[place]) - {""}) > filled[start]
-        if fuller and not _has_data(rows[place]) and any(map(_has_data, rows[place + 1 : place + 2])):
-            start = place
-        if filled[place] >= most:
-            break
-    if start:
-        account.say(f"{name}: skipped {count(start, 'line')} above the header.")
-    header, body = list(map(tidy, rows[start])), rows[start + 1 :]
-    if not body:
-        raise DataError(f"{name} has a header ({some(header)}) but no rows. Export it again.")
-    if sum(is_number(cell) and not cell.isdigit() for cell in header[:50]) > len(header[:50]) / 2:
-        raise DataError(f"{name} has no header: its first row holds values ({some(header)}). Add a row of names.")
-    if mode(map(len, body)) == len(header) + 1:
-        separator_ends_rows = header[-1] and not any(row[-1].strip() for row in body)
-        if separator_ends_rows:
-            return [*header, ""], body
-        # R's write.table leaves the row names without a heading, but then no ID heading stands over the values.
-        if not vocabulary.is_label(header[0]) or is_number(body[0][0]) or not _has_data(body[0][1:2]):
-            return ["", *header], body
-    return header, body
-
-
-def _has_data(row: Row) -> bool:
-    return any(is_number(cell) or (cell and cell.lower() in MISSING) for cell in row[:200])
-
-
-def flatten(rows: Iterable[Row], width: int, name: str) -> pa.Array:
-    """The cells of these rows, one after another. Empty rows and comments are left out."""
-    cells: Row = []
-    for row in rows:
-        if len(row) < width or any(map(str.strip, row[width:])):
-            if not any(map(str.strip, row)) or row[0].startswith("#"):
-                continue
-            raise DataError(
-                f"{name}: the row that starts with {some(row[:1])!r} has {count(len(row), 'cell')}, but the header has "
-                f"{width:,}. The file is cut short, or a cell holds an unquoted separator. Mend or remove that row."
-            )
-        cells += row[:width]
-    return pa.array(cells, pa.string())
 
 
 def _text_columns(header: Row, cells: pa.Array) -> np.ndarray:
@@ -152,7 +94,7 @@ def build_table(
     name: str,
     header: Row,
     first_rows: list[Row],
-    blocks: Iterable[pa.Array] = (),
+    blocks: Iterable[Block] = (),
     separator: str = "",
     rows_expected: Callable[[int], int] = int,
 ) -> Table:
@@ -162,16 +104,27 @@ def build_table(
     first = pc.utf8_trim_whitespace(flatten(first_rows, width, name))
     is_text = _text_columns(header, first) if len(first) else np.zeros(width, bool)
     numeric = np.flatnonzero(~is_text)
+    # A slice spares a copy in the usual case, where all text comes first.
+    chosen = numeric if is_text[is_text.sum() :].any() else slice(is_text.sum(), None)
     mark = decimal_mark(first, width, separator)
     text: dict[int, Row] = {column: [] for column in np.flatnonzero(is_text).tolist()}
     strays: dict[tuple[int, int], str] = {}
-    values, rows = bytearray(), 0
-    for cells in chain([first], blocks):
-        if not (height := len(cells) // width):
-            continue
-        limits.check_size(name, rows_expected(rows + height), width, memory)
-        numbers, words = to_numbers(cells, np.tile(~is_text, height), mark)
-        values += numbers.reshape(height, width).compress(~is_text, axis=1).data.cast("B") if len(numeric) else b""
+    values, rows = np.empty((0, len(numeric))), 0
+
+    def convert(block: Block) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+        cells = block()
+        numbers, words = to_numbers(cells, np.tile(~is_text, len(cells) // width), mark)
+        return cells, numbers.reshape(-1, width)[:, chosen], words
+
+    for cells, numbers, words in _in_threads(convert, chain([lambda: first], blocks)):
+        end = rows + len(numbers)
+        limits.check_size(name, expected := rows_expected(end), width, memory)
+        if end > len(values):
+            # Rows that are never written take no memory.
+            values, earlier = np.empty((max(end, expected) * 3 // 2, len(numeric))), values[:rows]
+            values[:rows] = earlier
+            del earlier
+        values[rows:end] = numbers
         for column, kept in text.items():
             kept += map(tidy, cells.take(np.arange(column, len(cells), width)).to_pylist())
         if len(words):
@@ -181,11 +134,23 @@ def build_table(
             raise DataError(
                 f"{name} holds too much text among its numbers: {some(strays.values())}. Correct the cells."
             )
-        rows += height
+        rows = end
     used = [column for column, cells in text.items() if header[column] or any(cells)]
     named = dict(zip(numbered(header[column] for column in used), map(text.__getitem__, used), strict=True))
-    matrix = np.frombuffer(values).reshape(rows, len(numeric))
-    return Table(name, named, [header[column] for column in numeric], matrix, strays)
+    return Table(name, named, [header[column] for column in numeric], values[:rows], strays)
+
+
+def _in_threads(function: Callable[[Block], Any], blocks: Iterable[Block]) -> Iterator[Any]:
+    """Like ``Executor.map``, but reads only a few blocks ahead, so that the file is never all in memory."""
+    threads = min(4, os.cpu_count() or 1)
+    pending: deque[Future[Any]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for block in blocks:
+            pending.append(pool.submit(function, block))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def table_of_rows(name: str, header: Row, rows: Iterator[Row], first_rows: list[Row]) -> Table:
@@ -194,7 +159,9 @@ def table_of_rows(name: str, header: Row, rows: Iterator[Row], first_rows: list[
     def padded(row: Row) -> Row:
         return row + [""] * (len(header) - len(row))
 
-    blocks = (flatten([padded(row)], len(header), name) for row in rows)
+    height = 1 + 20_000 // len(header)
+    batches = iter(lambda: list(map(padded, islice(rows, height))), [])
+    blocks = (partial(flatten, batch, len(header), name) for batch in batches)
     return build_table(name, header, list(map(padded, first_rows)), blocks)
 
 

@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import re
+import unicodedata
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -17,18 +18,21 @@ import numpy as np
 import pyarrow as pa
 from charset_normalizer import from_bytes
 
-from data_loaders.errors import DataError
+from data_loaders.errors import DataError, count, some
+from data_loaders.numbers import bitmap, is_number
 
-BLOCK = 1 << 18
+Row = list[str]
+Block = Callable[[], pa.Array]
+
+BLOCK = 1 << 19
 LONGEST_LINE = 1 << 26
 _OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
 # A table has too few accented letters to tell one single-byte code page from another.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_NUMBER = re.compile(r"\s*[-+]?\d*[.,]?\d+([eE][-+]?\d+)?\s*")
 
 
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+def tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell.strip())
 
 
 def read_lines(raw: IO[bytes], name: str) -> Generator[str, None, None]:
@@ -36,7 +40,7 @@ def read_lines(raw: IO[bytes], name: str) -> Generator[str, None, None]:
     opener = _OPENERS.get(raw.read(3))
     raw.seek(0)
     stream = opener(raw) if opener else raw
-    chunks = islice(iter(partial(stream.read, BLOCK), b""), 256)
+    chunks = islice(iter(partial(stream.read, BLOCK), b""), 128)
     sample = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), b"")
     if len(sample) == BLOCK:
         sample = sample.rstrip(bytes(range(128, 256)))  # The cut may have split a character.
@@ -44,11 +48,12 @@ def read_lines(raw: IO[bytes], name: str) -> Generator[str, None, None]:
     if found is None:
         raise DataError(f"{name} is not text in a known encoding. Save it as UTF-8 CSV, xlsx, Parquet or h5ad.")
     stream.seek(0)
-    with io.TextIOWrapper(stream, "utf-8-sig" if found.encoding == "utf_8" else found.encoding) as text:
+    with io.TextIOWrapper(stream, found.encoding) as text:
+        text._CHUNK_SIZE = BLOCK  # type: ignore[attr-defined]  # Three times as fast as the default on long lines.
         while line := text.readline(LONGEST_LINE):
             if len(line) == LONGEST_LINE or "\0" in line:
                 raise DataError(f"{name} is no table: it holds a NUL byte or a line of over 64 MB. Export it again.")
-            yield line
+            yield line.removeprefix("\N{BYTE ORDER MARK}")
 
 
 def next_block(lines: Iterator[str], least: int = 1) -> list[str]:
@@ -78,7 +83,7 @@ def find_separator(lines: list[str]) -> str:
     return max(numbers, key=numbers.__getitem__, default=",")
 
 
-def split_rows(block: list[str], rest: Iterable[str], separator: str) -> list[list[str]]:
+def split_rows(block: list[str], rest: Iterable[str], separator: str) -> list[Row]:
     """The rows of a block of lines, reading on into ``rest`` if a quoted cell is still open at its end."""
     reader = csv.reader(chain(block, rest), delimiter=separator, skipinitialspace=True, strict=True)
     rows = []
@@ -87,19 +92,41 @@ def split_rows(block: list[str], rest: Iterable[str], separator: str) -> list[li
     return rows
 
 
-def split_plain(block: list[str], separator: str, width: int) -> pa.Array | None:
-    """All cells of a block, with no Python object made for each. None if a line is ragged or needs its quotes."""
+def flatten(rows: Iterable[Row], width: int, name: str) -> pa.Array:
+    """The cells of these rows, one after another. Empty rows and comments are left out."""
+    cells: Row = []
+    for row in rows:
+        if len(row) < width or any(map(str.strip, row[width:])):
+            if not any(map(str.strip, row)) or row[0].startswith("#"):
+                continue
+            raise DataError(
+                f"{name}: the row that starts with {some(row[:1])!r} has {count(len(row), 'cell')}, but the header has "
+                f"{width:,}. The file is cut short, or a cell holds an unquoted separator. Mend or remove that row."
+            )
+        cells += row[:width]
+    return pa.array(cells, pa.string())
+
+
+def blocks_of_cells(lines: Iterator[str], separator: str, width: int, name: str) -> Iterator[Block]:
+    """The remaining lines in blocks, each of which any thread can split."""
     quoted_name = re.compile(f'"([^"{separator}]*)"(?=[{separator}])')
-    lines = [name[1] + line[name.end() :] if (name := quoted_name.match(line)) else line for line in block]
-    data = "".join(lines).encode()
-    if b'"' in data or not data.endswith(b"\n"):
-        return None
-    codes = np.frombuffer(data, np.uint8)
-    ends = np.flatnonzero((codes == ord(separator)) | (codes == ord("\n")))
+    while block := next_block(lines):
+        bare = [first[1] + line[first.end() :] if (first := quoted_name.match(line)) else line for line in block]
+        if any('"' in line for line in bare):
+            yield partial(flatten, split_rows(block, lines, separator), width, name)
+        else:
+            yield partial(_split_unquoted, bare, separator, width, name)
+
+
+def _split_unquoted(lines: list[str], separator: str, width: int, name: str) -> pa.Array:
+    """As `flatten`, but with no Python object made for each cell unless a line is ragged."""
+    codes = np.frombuffer("".join(lines).encode(), np.uint8)
+    breaks = (codes == ord(separator)) | (codes == ord("\n"))
+    ends = np.flatnonzero(breaks)
     if len(ends) != width * len(lines) or (codes[ends[width - 1 :: width]] != ord("\n")).any():
-        return None
+        return flatten(split_rows(lines, (), separator), width, name)
     offsets = np.arange(1, -len(ends), -1, dtype=np.int32)
     offsets[0] = 0
     offsets[1:] += ends
-    cells = data.translate(None, f"{separator}\n".encode())
-    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(cells))
+    inside = pa.Array.from_buffers(pa.bool_(), len(codes), [None, bitmap(~breaks)])
+    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.array(codes).filter(inside).buffers()[1])

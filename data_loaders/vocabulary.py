@@ -23,6 +23,7 @@ ENTREZ_ID = re.compile(r"entrez(_?gene)?(_?id)?")
 GENE_ID = re.compile(rf"(gene|probe|probe_?set|feature|transcript|ensembl(_gene)?)s?{_ID}|id_ref|hybridization_ref")
 _GENE_ANNOTATION = re.compile(r"name|description|length|chr(om(osome)?)?|start|end|strand|gene_(bio)?type|cytoband")
 ROW_NAMES = re.compile(r"|x|unnamed_0|index|row_?names?|index_level_0")
+NO_NAME = ("", "NA", "NaN", "--", "---", "#N/A")
 # Spreadsheet totals, and the counters that HTSeq and STAR append.
 SUMMARY_ROW = re.compile(r"(?i:(grand )?totals?:?|sum|mean|average)|__[a-z_]+(aQual)?|N_(unmapped|multim|noF|ambig)\w*")
 
@@ -48,6 +49,7 @@ _CLINICAL = re.compile(
     )
     + "(_|$)"
 )
+_CODED = re.compile(r"^[A-Z][A-Za-z]{0,3}\d|\d{3}")
 
 
 def is_label(name: str) -> bool:
@@ -59,7 +61,7 @@ def is_label(name: str) -> bool:
 
 def could_be_word(name: str) -> bool:
     """A quick test that clears most probe and gene IDs, such as ``Os.12345.1.S1_at``, of being clinical names."""
-    return not re.search(r"\d{3}|^[A-Za-z]{1,4}\d", name) or name.islower()
+    return not _CODED.search(name)
 
 
 def is_endpoint(name: str) -> bool:
