@@ -25,6 +25,7 @@ def _rows(study: Study, table: str, dataset: str, protocol: str) -> pd.DataFrame
 
 
 def _title(study: Study, place: str, protocol: str) -> str:
+    place = style.shortened(place, 45)
     return place if len(study.protocols) == 1 else f"{place}, {PROTOCOL_NAMES[protocol].lower()}"
 
 
@@ -42,7 +43,7 @@ def plot_convergence(study: Study, dataset: str | None = None, protocol: str = H
         look = {"color": style.INK, "linestyle": style.DASHES[2]} if name == CONTROL else style.line_style(place)
         marker = "o" if len(curve) == 1 else None
         lines += ax.plot(curve["evaluations_mean"], curve["fitness_mean"], linewidth=1.4, marker=marker, **look)
-    style.add_legend(ax, lines, curves, outside=True)
+    style.add_legend(ax, lines, map(style.shortened, curves), outside=True)
     return style.finish(ax, _title(study, dataset, protocol), "Evaluations", "Mean best fitness (lower is better)")
 
 
@@ -58,7 +59,7 @@ def plot_boxes(
     outline = {"color": style.MUTED, "linewidth": 0.9}
     ax.boxplot(
         list(groups.values()),
-        tick_labels=list(groups),
+        tick_labels=[style.shortened(label) for label in groups],
         orientation="horizontal",
         widths=0.6,
         showfliers=False,
@@ -97,7 +98,7 @@ def plot_critical_difference(
         depth, end = first_label + row, edge + side * 0.03 * (count - 1)
         ax.plot([rank, rank, end], [0, depth, depth], color=style.MUTED, linewidth=0.9, clip_on=False)
         ax.annotate(
-            f"{label} ({rank:.2f})",
+            f"{style.shortened(label)} ({rank:.2f})",
             (end, depth),
             xytext=(3 * side, 0),
             textcoords="offset points",

@@ -1,6 +1,7 @@
 """The look of every plot. Nothing here leaves a change in matplotlib's global settings."""
 
 from collections.abc import Iterable
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,20 @@ _FILE_SETTINGS: Any = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt
 _UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
+class _NotebookFigure(Figure):
+    """Jupyter shows a plain figure only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        image = BytesIO()
+        self.savefig(image, format="png", dpi=110)
+        return image.getvalue()
+
+
+def shortened(name: str, most: int = 24) -> str:
+    """``name``, cut short if it would crowd out the plot."""
+    return name if len(name) <= most else f"{name[: most - 1]}…"
+
+
 def line_style(place: int) -> dict[str, Any]:
     """The colour and dashes of the series at this place; the first 24 all differ."""
     lap, colour = divmod(place, len(PALETTE))
@@ -32,7 +47,7 @@ def line_style(place: int) -> dict[str, Any]:
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
     """``ax``, or the axes of a new figure that needs no screen and that pyplot does not keep alive."""
-    return Figure(figsize=size, layout="constrained").add_subplot() if ax is None else ax
+    return _NotebookFigure(figsize=size, layout="constrained").add_subplot() if ax is None else ax
 
 
 def add_legend(ax: Axes, handles: Iterable[Any], labels: Iterable[str], outside: bool = False) -> None:

@@ -1,14 +1,14 @@
 """Optimizers compared on the same splits of the same data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 from survsel.errors import InputError
-from survsel.optimizers import OPTIMIZERS, Proposer
+from survsel.optimizers import OPTIMIZERS
 from survsel.storage.files import PathName
 from survsel.studies.results import Study
-from survsel.studies.running import checked_problems, labelled_optimizers, run_grid
+from survsel.studies.running import Optimizers, checked_problems, labelled_optimizers, run_grid
 from survsel.studies.tables import study_tables
 from survsel.studies.trials import HONEST, Settings
 
@@ -17,7 +17,7 @@ CONTROL = "random"
 
 def compare(
     datasets: Mapping[str, tuple[Any, Any]],
-    optimizers: str | Sequence[str | Proposer] = ("aoaga", "efoaoa", "aoa", "ga"),
+    optimizers: Optimizers = ("aoaga", "efoaoa", "aoa", "ga"),
     runs: int = 10,
     *,
     population: int = 25,
@@ -43,7 +43,7 @@ def compare(
     ----------
     datasets : {name: (X, y)}
         y is an (event, time) array, for the Cox objective, or class labels, for KNN.
-    optimizers : sequence of names, `Optimizer` instances or generator functions
+    optimizers : sequence of names, `Optimizer` instances or generator functions; or {label: one of these}
         The first is tested against each of the others in ``head_to_head``.
     runs : int
     population, iterations : int
@@ -77,7 +77,7 @@ def compare(
         n_neighbors=n_neighbors,
         seed=random_state,
     )
-    chosen = labelled_optimizers([optimizers] if isinstance(optimizers, str) else optimizers, population)
+    chosen = labelled_optimizers(optimizers, population)
     if not chosen:
         raise InputError("Name at least one optimizer to compare with random search.")
     chosen.setdefault(CONTROL, OPTIMIZERS[CONTROL])

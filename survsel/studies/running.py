@@ -15,6 +15,7 @@ from survsel.studies.store import Record, RunStore, data_digest, optimizer_defin
 from survsel.studies.trials import Problem, Settings, Trial, run_trial, selected_columns
 from survsel.workers import child_seeds, run_tasks
 
+Optimizers = str | Proposer | Sequence[str | Proposer] | Mapping[str, str | Proposer]
 KEYS = ["dataset", "protocol", "optimizer", "run"]
 
 
@@ -34,12 +35,16 @@ def checked_problems(datasets: Mapping[str, Any]) -> dict[str, Problem]:
     return problems
 
 
-def labelled_optimizers(optimizers: Sequence[str | Proposer], population: int) -> dict[str, Proposer]:
+def labelled_optimizers(optimizers: Optimizers, population: int) -> dict[str, Proposer]:
     """Each optimizer under its label in the tables."""
-    labels = pd.Index([optimizer_name(optimizer) for optimizer in optimizers])
-    if not labels.is_unique:
-        raise InputError(f"The optimizers must differ in name, but {listed(labels[labels.duplicated()])} repeats.")
-    labelled = dict(zip(labels, map(resolve_optimizer, optimizers), strict=True))
+    if not isinstance(optimizers, Mapping):
+        given = [optimizers] if isinstance(optimizers, str) or callable(optimizers) else list(optimizers)
+        labels = pd.Index(map(optimizer_name, given))
+        if not labels.is_unique:
+            repeated = listed(labels[labels.duplicated()])
+            raise InputError(f"{repeated} repeats. List each optimizer once, or pass {{label: optimizer}}.")
+        optimizers = dict(zip(labels, given, strict=True))
+    labelled = {str(label): resolve_optimizer(optimizer) for label, optimizer in optimizers.items()}
     for label, optimizer in labelled.items():
         if population < (smallest := getattr(optimizer, "smallest_population", 1)):
             raise InputError(f"{label} needs a population of at least {smallest}, not {population}.")

@@ -15,16 +15,13 @@ from survsel.reporting.study_plots import (
 )
 
 NAME = r"../$\broken{$"
+LABELS = ["aoa", r"_$\own{$", "long long long long lon…", "random"]
 
 
 @pytest.fixture(scope="module")
 def study():
-    def own(run):
-        for _ in run.iterations:
-            yield run.uniform()
-
-    own.__name__ = r"_$\own{$"
-    return compare({NAME: load_wine(return_X_y=True)}, ["aoa", own], 4, population=5, iterations=4)
+    optimizers = {"aoa": "aoa", r"_$\own{$": "efo", "long " * 40: "ga"}
+    return compare({NAME: load_wine(return_X_y=True)}, optimizers, 4, population=5, iterations=4)
 
 
 def test_plots_show_the_tables_on_the_given_axes(study):
@@ -32,14 +29,12 @@ def test_plots_show_the_tables_on_the_given_axes(study):
     assert plot_convergence(study, ax=first) is first
     curve = study.rows("convergence", optimizer="aoa")[["evaluations_mean", "fitness_mean"]]
     np.testing.assert_array_equal(first.lines[0].get_xydata(), curve)
-    assert [text.get_text() for text in first.get_legend().texts] == study.settings["optimizers"]
+    assert [text.get_text() for text in first.get_legend().texts] == LABELS
     assert plot_boxes(study, measure="score", ax=second) is second
     np.testing.assert_array_equal(second.collections[0].get_offsets()[:, 0], study.rows("runs", optimizer="aoa").score)
     assert plot_critical_difference(study, ax=third) is third
-    ranks = study.rows("ranks", measure="fitness")
-    assert {text.get_text() for text in third.texts} == {
-        f"{r.optimizer} ({r.mean_rank:.2f})" for r in ranks.itertuples()
-    }
+    ranks = zip(LABELS, study.rows("ranks", measure="fitness")["mean_rank"], strict=True)
+    assert {text.get_text() for text in third.texts} == {f"{label} ({rank:.2f})" for label, rank in ranks}
 
 
 def test_names_stay_text_and_global_settings_stay_as_they_were(study, tmp_path):
