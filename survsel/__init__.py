@@ -15,6 +15,8 @@ _HOMES = {
     "OPTIMIZERS": "optimizers",
     "Signature": "selection.signature",
     "apply": "validation.external",
+    "describe": "selection.result",
+    "fit_baseline": "validation.baselines",
     "compare": "studies.comparison",
     "reproduce": "studies.protocols",
     "search": "searching.driver",

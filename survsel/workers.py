@@ -20,7 +20,7 @@ def child_seeds(random_state: RandomState, count: int) -> list[int]:
     """``count`` independent seeds. Asking for more leaves the first ones as they were."""
     if random_state is not None and not isinstance(random_state, np.random.Generator | np.random.RandomState):
         require_count("The seed (random_state)", random_state, 0)
-    return np.random.default_rng(random_state).integers(2**32, size=count).tolist()  # type: ignore[arg-type]
+    return np.random.default_rng(random_state).integers(2**32, size=count).tolist()
 
 
 def progress_bar(label: str | None, total: int | None) -> tqdm:

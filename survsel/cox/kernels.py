@@ -88,20 +88,17 @@ def _add(target: np.ndarray, factor: float, source: np.ndarray) -> None:
 
 
 @kernel
-def _factor_information(
-    design: np.ndarray, penalty: np.ndarray, sets: Sets, work: np.ndarray, exact: bool
-) -> np.ndarray:
-    """Cholesky factor, with its diagonal inverted, of the penalised information at the scores last evaluated.
+def information(design: np.ndarray, sets: Sets, work: np.ndarray, exact: bool) -> np.ndarray:
+    """The information matrix at the scores last evaluated.
 
-    Unless ``exact``, the risk-set means are left out: that bounds the information from above at half the cost.
-    A variable that the ones before it determine gets zeros, so that it never moves.
+    Unless ``exact``, the risk-set means are left out: that bounds it from above at half the cost.
     """
     size, patients = design.shape
     weighted = np.empty((size, patients))
     for variable in range(size):
         for row in range(patients):
             weighted[variable, row] = design[variable, row] * work[0, row]
-    factor = np.dot(weighted, design.T)
+    matrix = np.dot(weighted, design.T)
     if exact:
         means = np.empty((size, len(sets[4])))
         for variable in range(size):
@@ -112,8 +109,17 @@ def _factor_information(
                 means[variable, death] /= work[2, death]
         correction = np.dot(means, means.T)
         for variable in range(size):
-            _add(factor[variable], -1.0, correction[variable])
-    for row in range(size):
+            _add(matrix[variable], -1.0, correction[variable])
+    return matrix
+
+
+@kernel
+def _factorise(factor: np.ndarray, penalty: np.ndarray) -> None:
+    """Turn an information matrix, with ``penalty`` added, into its Cholesky factor with the diagonal inverted.
+
+    A variable that the ones before it determine gets zeros, so that it never moves.
+    """
+    for row in range(len(factor)):
         for column in range(row):
             overlap = 0.0
             for place in range(column):
@@ -122,7 +128,6 @@ def _factor_information(
         diagonal = factor[row, row] + penalty[row]
         pivot = diagonal - _inner(factor[row], factor[row], row)
         factor[row, row] = 1 / np.sqrt(pivot) if pivot > 1e-11 * diagonal + 1e-13 else 0.0
-    return factor
 
 
 @kernel
@@ -146,11 +151,18 @@ def _direction(factor: np.ndarray, moves: np.ndarray, changes: np.ndarray, known
 
 @kernel
 def maximise(
-    design: np.ndarray, penalty: np.ndarray, offset: np.ndarray, sets: Sets, tolerance: float, coefficients: np.ndarray
+    design: np.ndarray,
+    penalty: np.ndarray,
+    offset: np.ndarray,
+    sets: Sets,
+    tolerance: float,
+    factor: np.ndarray,
+    coefficients: np.ndarray,
 ) -> float:
     """Maximum of l(offset + b @ design) - sum(penalty * b**2) / 2, or NaN if it is not reached.
 
     b goes into ``coefficients``, which start at zero. The fit ends when a step promises under ``tolerance``.
+    ``factor`` holds the information at b = 0, and is used up; if it is empty, the information is worked out.
     """
     size, patients = design.shape
     work = np.empty((4, patients + 1))
@@ -165,7 +177,9 @@ def maximise(
     if size == 0:
         return value
     for round_ in range(ROUNDS):
-        factor = _factor_information(design, penalty, sets, work, round_ > 0)
+        if round_ > 0 or len(factor) == 0:
+            factor = information(design, sets, work, round_ > 0)
+        _factorise(factor, penalty)
         known = np.int64(0)
         for attempt in range(STEPS_PER_ROUND):
             for row in range(patients):
@@ -204,23 +218,30 @@ def maximise(
 
 @kernel
 def maximise_each(
-    chosen: np.ndarray, bounds: np.ndarray, genes: np.ndarray, ridge: np.ndarray, fixed: np.ndarray, sets: Sets
+    chosen: np.ndarray,
+    bounds: np.ndarray,
+    variables: np.ndarray,
+    ridge: np.ndarray,
+    offset: np.ndarray,
+    known: np.ndarray,
+    sets: Sets,
 ) -> np.ndarray:
-    """`maximise` for each list ``chosen[bounds[i]:bounds[i + 1]]`` of ``genes``, beside the unpenalised ``fixed``."""
-    patients = genes.shape[1]
-    values, offset = np.empty(len(bounds) - 1), np.empty(patients)
-    for row in range(patients):
-        offset[row] = 0.0
+    """`maximise` for each list ``chosen[bounds[i]:bounds[i + 1]]`` of ``variables``.
+
+    ``known`` is the information of all the variables at ``offset``, or empty.
+    """
+    values = np.empty(len(bounds) - 1)
     for index in range(len(values)):
-        size = len(fixed) + bounds[index + 1] - bounds[index]
-        design, penalty = np.empty((size, patients)), np.empty(size)
-        for variable in range(size):
-            if variable < len(fixed):
-                source, penalty[variable] = fixed[variable], 0.0
-            else:
-                gene = chosen[bounds[index] + variable - len(fixed)]
-                source, penalty[variable] = genes[gene], ridge[gene]
-            for row in range(patients):
-                design[variable, row] = source[row]
-        values[index] = maximise(design, penalty, offset, sets, np.float64(SCORING_TOLERANCE), np.empty(size))
+        members = chosen[bounds[index] : bounds[index + 1]]
+        size = len(members)
+        design, penalty = np.empty((size, len(offset))), np.empty(size)
+        factor = np.empty((size if len(known) else 0, size))
+        for place in range(size):
+            penalty[place], source = ridge[members[place]], variables[members[place]]
+            for row in range(len(offset)):
+                design[place, row] = source[row]
+        for place in range(len(factor)):
+            for other in range(place + 1):
+                factor[place, other] = known[members[place], members[other]]
+        values[index] = maximise(design, penalty, offset, sets, np.float64(SCORING_TOLERANCE), factor, np.empty(size))
     return values

@@ -19,7 +19,7 @@ def as_outcome(y: Any, patients: pd.Index) -> tuple[np.ndarray, np.ndarray]:
         if len(y) == len(patients) and patients.is_unique and set(y.index) == set(patients):
             y = y.loc[patients]
         fields = y["event"], y["time"]
-    elif len(names := getattr(getattr(y, "dtype", None), "names", None) or ()) == 2:
+    elif len(names := list(getattr(getattr(y, "dtype", None), "names", None) or ())) == 2:
         time_first = names[0] == "time" or names[1] == "event" or y.dtype[1].kind == "b"
         fields = (y[names[1]], y[names[0]]) if time_first else (y[names[0]], y[names[1]])
     else:

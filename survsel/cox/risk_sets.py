@@ -44,6 +44,16 @@ class RiskSets:
         work = np.empty((4, len(self) + 1))
         return kernels.evaluate(np.array(scores, float), self.arrays, work), work[0, :-1]
 
+    def information(self, variables: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The information matrix of ``variables`` (k, n) where the risk scores are ``scores``."""
+        work = np.empty((4, len(self) + 1))
+        kernels.evaluate(np.array(scores, float), self.arrays, work)
+        return kernels.information(np.array(variables, float, order="C"), self.arrays, work, True)
+
+    def among(self, rows: np.ndarray) -> "RiskSets":
+        """The risk sets of these rows, given in rising order, which they keep."""
+        return RiskSets(self.event[rows], self.time[rows], self.strata[rows], self.ties)
+
     def centred(self, variables: np.ndarray) -> np.ndarray:
         """Variables (k, n) less their mean in each stratum, which changes no likelihood and speeds up fits."""
         sizes = np.diff(self.bounds)

@@ -11,18 +11,27 @@ class Scaling(NamedTuple):
     center: np.ndarray
     scale: np.ndarray
 
-    @classmethod
-    def learn(cls, values: np.ndarray) -> "Scaling":
-        """From values (n, p) that may hold NaN."""
-        values = np.asarray(values, float)
-        known = ~np.isnan(values)
-        center = values.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
-        scale = np.sqrt(np.square(values - center).sum(axis=0, where=known) / max(len(values) - 1, 1))
-        return cls(center, np.where(scale > 1e-12 * np.abs(center), scale, 0.0))
-
     def apply(self, values: np.ndarray) -> np.ndarray:
         """Standardised values (n, p), with 0 for gaps and constant columns."""
-        standard = values - self.center
-        standard /= np.where(self.scale > 0, self.scale, np.inf)
-        standard[np.isnan(standard)] = 0.0
-        return standard
+        standard = (values - self.center) / np.where(self.scale > 0, self.scale, np.inf)
+        return np.where(np.isnan(standard), 0.0, standard)
+
+
+def centre(values: np.ndarray) -> Scaling:
+    """Learn the scaling of float64 ``values`` (n, p), and centre them in place, with 0 for gaps."""
+    center = values.mean(axis=0)
+    values -= np.nan_to_num(center)
+    if (gappy := np.isnan(center)).any():
+        columns = values[:, gappy]
+        center[gappy] = np.nansum(columns, axis=0) / np.maximum(np.isfinite(columns).sum(axis=0), 1)
+        values[:, gappy] = np.nan_to_num(columns - center[gappy])
+    scale = np.sqrt(np.einsum("ij,ij->j", values, values) / max(len(values) - 1, 1))
+    return Scaling(center, np.where(scale > 1e-12 * np.abs(center), scale, 0.0))
+
+
+def standardise(values: np.ndarray) -> tuple[np.ndarray, Scaling]:
+    """The standardised values (n, p), and their scaling."""
+    standard = np.array(values, float)
+    scaling = centre(standard)
+    standard /= np.where(scaling.scale > 0, scaling.scale, np.inf)
+    return standard, scaling

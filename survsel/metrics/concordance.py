@@ -3,6 +3,7 @@
 import numpy as np
 
 from survsel.compiling import kernel
+from survsel.metrics.measure import Measure
 
 
 @kernel
@@ -54,9 +55,18 @@ def pair_counts(
     return counts
 
 
+def concordance(
+    risk: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray, weights: np.ndarray | None = None
+) -> Measure:
+    """The weighted share of comparable pairs in which the higher risk dies first."""
+    concordant, comparable = pair_counts(risk, event, time, strata, np.ones(len(time)) if weights is None else weights)
+    if not comparable.any():
+        return Measure.missing(len(time), "no death can be compared with a patient who outlived it")
+    share = concordant.sum() / comparable.sum()
+    return Measure(float(share), (concordant - share * comparable) / (comparable.sum() / 2))
+
+
 def harrell_c(risk: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray | None = None) -> float:
-    """The share of comparable pairs in which the higher risk dies first; NaN if no pair is comparable."""
+    """Harrell's C; NaN if no pair is comparable."""
     strata = np.zeros(len(time), int) if strata is None else strata
-    risk, event, time = np.asarray(risk, float), np.asarray(event, bool), np.asarray(time, float)
-    concordant, comparable = pair_counts(risk, event, time, strata, np.ones(len(time))).sum(axis=1)
-    return float(concordant / comparable) if comparable else np.nan
+    return concordance(np.asarray(risk, float), np.asarray(event, bool), np.asarray(time, float), strata).estimate

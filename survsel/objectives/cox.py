@@ -8,52 +8,11 @@ import numpy as np
 import pandas as pd
 
 from survsel.cox.outcome import as_outcome, require_events
-from survsel.cox.reference import fit_with_lifelines
-from survsel.cox.ridge import Fit, fit_ridge, ridge_likelihoods
 from survsel.cox.risk_sets import TIES, RiskSets
-from survsel.cox.scaling import Scaling
+from survsel.cox.scaling import Scaling, standardise
 from survsel.errors import InputError, require_choice
-from survsel.objectives.features import as_frame, as_masks, as_numbers
-
-ENGINES = ("fast", "lifelines")
-
-
-class CoxLoss:
-    """A function from masks (m, n_genes) to losses (m,), lower being better.
-
-    The loss is w x (penalised likelihood / null likelihood) + (1 - w) x share of genes. ``genes`` (p, n) and the
-    unpenalised ``fixed`` variables (f, n) are standardised and sorted as ``sets``; ``ridge`` (p,) is each gene's penalty.
-    """
-
-    def __init__(
-        self, sets: RiskSets, genes: np.ndarray, ridge: np.ndarray, fixed: np.ndarray, engine: str, weight: float
-    ):
-        self.sets, self.ridge, self.engine, self.weight = sets, ridge, engine, weight
-        self.genes, self.fixed = sets.centred(genes), sets.centred(fixed)
-        self.n_features = len(genes)
-        self.null_log_likelihood = sets.evaluate(np.zeros(len(sets)))[0]
-        if self.null_log_likelihood > -1e-9:
-            raise InputError(
-                "No event happens while another patient (of its stratum) is at risk: nothing can be fitted."
-            )
-
-    def fit(self, mask: np.ndarray) -> Fit:
-        """The model of one mask, on the standardised scale."""
-        solve = fit_ridge if self.engine == "fast" else fit_with_lifelines
-        return solve(self.sets, self.genes[mask], self.ridge[mask], self.fixed)
-
-    def log_likelihood(self, masks: np.ndarray) -> np.ndarray:
-        """lifelines' penalised ``log_likelihood_`` for each mask; NaN where the fit fails."""
-        masks = as_masks(masks, self.n_features)
-        if self.engine == "fast":
-            return ridge_likelihoods(self.sets, self.genes, self.ridge, self.fixed, masks)
-        return np.array([self.fit(mask).log_likelihood for mask in masks])
-
-    def __call__(self, masks: np.ndarray) -> np.ndarray:
-        losses = self.log_likelihood(masks) / self.null_log_likelihood
-        if self.weight < 1:
-            losses = self.weight * losses + (1 - self.weight) * as_masks(masks, self.n_features).mean(axis=1)
-        return np.where(np.isnan(losses), np.inf, losses)
+from survsel.objectives.cox_loss import ENGINES, CoxLoss
+from survsel.objectives.features import as_frame, as_numbers
 
 
 class BoundCoxLoss(CoxLoss):
@@ -118,16 +77,11 @@ class CoxObjective:
             if extra is not None and len(extra) != len(frame):
                 raise InputError(f"The lengths differ: X has {len(frame)} patients, but {name} has {len(extra)}.")
         sets = RiskSets(event, time, None if strata is None else pd.factorize(np.asarray(strata))[0], self.ties)
-        values = as_numbers(frame)
-        scaling = Scaling.learn(values)
+        genes, scaling = standardise(as_numbers(frame)[sets.order])
         fixed = np.empty((len(frame), 0)) if covariates is None else as_numbers(pd.DataFrame(covariates))
+        ridge = np.full(frame.shape[1], len(frame) * float(self.penalizer))
         loss = BoundCoxLoss(
-            sets,
-            scaling.apply(values[sets.order]).T,
-            np.full(frame.shape[1], len(frame) * float(self.penalizer)),
-            Scaling.learn(fixed).apply(fixed[sets.order]).T,
-            self.engine,
-            self.likelihood_weight,
+            sets, genes.T, ridge, standardise(fixed[sets.order])[0].T, self.engine, self.likelihood_weight
         )
         loss.scaling = scaling
         return loss

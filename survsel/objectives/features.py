@@ -12,6 +12,8 @@ from survsel.errors import InputError, listed
 
 def as_frame(X: Any, names: pd.Index | None = None) -> pd.DataFrame:
     """X, not copied, with unique text column names: ``names`` if given, else its own, else x0, x1, ..."""
+    if isinstance(X, pd.Series):  # one patient
+        X = X.to_frame().T.infer_objects()
     if not isinstance(X, pd.DataFrame):
         values = X.toarray() if sparse.issparse(X) else np.asarray(X)
         if values.ndim != 2:

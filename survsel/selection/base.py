@@ -24,8 +24,8 @@ class NamedSelector(SelectorMixin, BaseEstimator):
         self._columns = frame.columns
         if isinstance(X, pd.DataFrame):
             self.feature_names_in_ = frame.columns.to_numpy(object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return frame
 
     def _named(self, X: Any) -> pd.DataFrame:

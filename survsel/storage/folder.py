@@ -64,7 +64,8 @@ def _refuse_clashes(folder: Path, names: list[str], overwrite: bool) -> None:
     clashes = [name for name in names if (folder / name).exists()]
     if clashes and not overwrite:
         raise InputError(
-            f"{folder} already holds results ({listed(clashes)}). Choose another folder, or add --overwrite."
+            f"{folder} already holds results ({listed(clashes)}). Choose another folder, or add --overwrite "
+            "(in Python, overwrite=True)."
         )
 
 

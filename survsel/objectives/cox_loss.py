@@ -1,0 +1,103 @@
+"""The Cox loss over masks of standardised genes, and cheap forecasts of what changing a mask would gain."""
+
+from functools import cached_property
+
+import numpy as np
+
+from survsel.cox.reference import fit_with_lifelines
+from survsel.cox.ridge import Fit, SubsetFitter, fit_ridge
+from survsel.cox.risk_sets import RiskSets
+from survsel.errors import InputError
+from survsel.objectives.features import as_masks
+
+ENGINES = ("fast", "lifelines")
+
+
+class CoxLoss:
+    """A function from masks (m, n_genes) to losses (m,), lower being better.
+
+    The loss is w x (penalised likelihood / null likelihood) + (1 - w) x share of genes. ``genes`` (p, n) and the
+    unpenalised ``fixed`` variables (f, n) are sorted as ``sets``; ``ridge`` (p,) is each gene's penalty.
+    """
+
+    def __init__(
+        self,
+        sets: RiskSets,
+        genes: np.ndarray,
+        ridge: np.ndarray,
+        fixed: np.ndarray,
+        engine: str = "fast",
+        weight: float = 1.0,
+    ):
+        self.sets, self.ridge, self.engine, self.weight = sets, ridge, engine, weight
+        self.n_features = len(genes)
+        self.null_log_likelihood = sets.evaluate(np.zeros(len(sets)))[0]
+        if self.null_log_likelihood > -1e-9:
+            raise InputError(
+                "No event happens while another patient (of its stratum) is at risk: nothing can be fitted."
+            )
+        self._likelihoods = SubsetFitter(sets, genes, ridge, fixed)
+        self.genes, self.fixed = self._likelihoods.genes, self._likelihoods.fixed
+
+    def fit(self, mask: np.ndarray) -> Fit:
+        """The model of one mask, on the standardised scale."""
+        solve = fit_ridge if self.engine == "fast" else fit_with_lifelines
+        return solve(self.sets, self.genes[mask], self.ridge[mask], self.fixed)
+
+    def log_likelihood(self, masks: np.ndarray) -> np.ndarray:
+        """lifelines' penalised ``log_likelihood_`` for each mask; NaN where the fit fails."""
+        masks = as_masks(masks, self.n_features)
+        if self.engine == "fast":
+            return self._likelihoods(masks)
+        return np.array([self.fit(mask).log_likelihood for mask in masks])
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        losses = self.log_likelihood(masks) / self.null_log_likelihood
+        if self.weight < 1:
+            losses = self.weight * losses + (1 - self.weight) * as_masks(masks, self.n_features).mean(axis=1)
+        return np.where(np.isnan(losses), np.inf, losses)
+
+    def additions(self, mask: np.ndarray, count: int) -> list[int]:
+        """The ``count`` genes that forward selection would add to a mask, by a second-order forecast."""
+        slope, curvature, explained, _, _ = self._expansion(mask)
+        known, added = len(explained), []
+        explained = np.vstack((explained, np.empty((count, self.n_features))))
+        taken = np.where(mask, -np.inf, 0.0)
+        for row in range(known, known + count):
+            gene = int((slope * slope / curvature + taken).argmax())
+            root = np.sqrt(curvature[gene])
+            explained[row] = (self._adjusted @ self._adjusted[gene] - explained[:row, gene] @ explained[:row]) / root
+            slope = slope - explained[row] * (slope[gene] / root)
+            curvature = np.maximum(curvature - explained[row] ** 2, 1e-9)
+            taken[gene] = -np.inf
+            added.append(gene)
+        return added
+
+    def swap_gains(self, mask: np.ndarray) -> np.ndarray:
+        """(genes in the mask, n_genes): the forecast gain in likelihood from putting one in the place of another."""
+        slope, curvature, explained, inverse_root, coefficients = self._expansion(mask)
+        variances = (inverse_root**2).sum(axis=0)[:, None]
+        overlap, coefficients = inverse_root.T @ explained, coefficients[:, None]
+        gained = (slope + overlap * coefficients / variances) ** 2 / (curvature + overlap**2 / variances)
+        return np.where(mask, -np.inf, (gained - coefficients**2 / variances) / 2)
+
+    @cached_property
+    def _adjusted(self) -> np.ndarray:
+        """What the fixed variables leave of the genes, scaled so that inner products approximate the information."""
+        return unexplained(self.genes, self.fixed) * np.sqrt(self.sets.event.mean())
+
+    def _expansion(self, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """At a mask's fit: each gene's slope and remaining curvature, the factors behind them, and the coefficients."""
+        fit = fit_ridge(self.sets, self.genes[mask], self.ridge[mask], self.fixed, tolerance=1e-8)
+        expected = self.sets.evaluate(fit.genes @ self.genes[mask] + fit.fixed @ self.fixed)[1]
+        shared = self._adjusted[mask] @ self._adjusted.T
+        inverse_root = np.linalg.inv(np.linalg.cholesky(shared[:, mask] + np.diag(self.ridge[mask] + 1e-6)))
+        explained = inverse_root @ shared
+        curvature = np.einsum("ij,ij->i", self._adjusted, self._adjusted) + self.ridge - (explained**2).sum(axis=0)
+        slope = self.genes @ (self.sets.event - expected)
+        return slope, np.maximum(curvature, 1e-9), explained, inverse_root, fit.genes
+
+
+def unexplained(variables: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """The residuals of ``variables`` (k, n) from least squares on ``fixed`` (f, n)."""
+    return variables - variables @ np.linalg.pinv(fixed, rcond=1e-9) @ fixed if len(fixed) else variables

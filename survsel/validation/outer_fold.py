@@ -1,0 +1,120 @@
+"""One outer fold: the whole selection and its baselines on the training patients, scored on the others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from survsel.errors import InputError
+from survsel.metrics.accuracy import HARRELL, Observed
+from survsel.metrics.folds import stratified_folds
+from survsel.metrics.kaplan_meier import censoring_curve
+from survsel.metrics.measure import Measure, average
+from survsel.selection.cox_selector import CoxSelector
+from survsel.selection.signature import Signature
+from survsel.selection.training import Training
+from survsel.validation.baselines import MODELS, Model, random_lists
+from survsel.validation.evaluation import OURS, Scores
+from survsel.workers import child_seeds
+
+RANDOM_LISTS = 40
+SIZES = (1, 2, 3, 5, 10, 15, 20)
+
+
+class Fold(NamedTuple):
+    train: np.ndarray
+    test: np.ndarray
+    seed: int
+
+
+class Cohort(NamedTuple):
+    """All the patients. ``strata`` holds a number for each."""
+
+    frame: pd.DataFrame
+    y: np.ndarray
+    strata: np.ndarray
+
+
+@dataclass
+class FoldResult:
+    """What one fold found. Arrays run over its held-out patients."""
+
+    scores: Scores
+    percentile: np.ndarray
+    survival: np.ndarray
+    genes: list[str]
+    sizes: dict[str, int]
+    notes: list[str]
+    by_size: dict[int, Measure] = field(default_factory=dict)
+    random_lists: list[Measure] = field(default_factory=list)
+
+
+def make_folds(event: np.ndarray, folds: int, seeds: Sequence[int]) -> list[Fold]:
+    """Event-stratified folds, one repeat for each seed."""
+    return [
+        Fold(*split, fold_seed)
+        for seed in seeds
+        for split, fold_seed in zip(stratified_folds(event, folds, seed), child_seeds(seed, folds), strict=True)
+    ]
+
+
+def select_in_fold(selector: CoxSelector, cohort: Cohort, fold: Fold) -> tuple[CoxSelector, pd.DataFrame, np.ndarray]:
+    """The selector fitted on the fold's training patients, their table, and the others' percentiles among them."""
+    seen = cohort.frame.iloc[fold.train]
+    fitted = clone(selector).set_params(random_state=fold.seed).fit(seen, cohort.y[fold.train])
+    risk = fitted.signature_.predict(cohort.frame, new_levels="average")
+    ranked = np.sort(risk[fold.train])
+    below = ranked.searchsorted(risk[fold.test], "left") + ranked.searchsorted(risk[fold.test], "right")
+    return fitted, seen, 50 * below / len(ranked)
+
+
+def run_fold(
+    selector: CoxSelector, cohort: Cohort, times: np.ndarray, baselines: Sequence[str], list_seed: int, fold: Fold
+) -> FoldResult:
+    fitted, seen, percentile = select_in_fold(selector, cohort, fold)
+    unseen, y_seen, y_unseen = cohort.frame.iloc[fold.test], cohort.y[fold.train], cohort.y[fold.test]
+    censoring = censoring_curve(y_seen["event"], y_seen["time"])
+    observed = Observed(y_unseen["event"], y_unseen["time"], cohort.strata[fold.test], censoring, times)
+    scores = Scores(fold.test, observed)
+    survival = scores.add(OURS, fitted.signature_, unseen)
+    result = FoldResult(scores, percentile, survival, fitted.genes_, {OURS: len(fitted.genes_)}, [])
+    result.notes += _new_levels(fitted.signature_, unseen)
+
+    training = fitted.training(seen, y_seen)
+    size = len(fitted.genes_) - len(training.forced)
+    for name in (name for name in baselines if name in MODELS):
+        try:
+            signature = training.freeze(*MODELS[name](training, size, fold.seed))
+        except ArithmeticError:  # Coxnet's weights overflowed; the summary counts the folds that are left
+            scores.measures[name] = {HARRELL: Measure.missing(len(fold.test), "its fit failed")}
+            continue
+        scores.add(name, signature, unseen)
+        result.sizes[name] = len(signature.genes)
+
+    def harrell(model: Model) -> Measure:
+        return observed.harrell(training.freeze(*model).predict(unseen, new_levels="average"))
+
+    if "random" in baselines:
+        result.random_lists = list(map(harrell, random_lists(training, size, list_seed, RANDOM_LISTS)))
+        everyone = [np.arange(len(fold.test))] * RANDOM_LISTS
+        scores.measures["random"] = {HARRELL: average(result.random_lists, everyone, len(fold.test))}
+        result.sizes["random"] = len(fitted.genes_)
+    if len((plan := fitted.plan(training)).pool):
+        result.by_size = {
+            size + len(training.forced): harrell(plan.quick_list(size)) for size in SIZES if size <= len(plan.pool)
+        }
+    without_genes = Training(seen, y_seen, fitted.covariates, fitted.strata, candidates=[], ties=fitted.ties)
+    name = "clinical" if without_genes.terms else "kaplan_meier"
+    scores.add(name, without_genes.freeze(np.arange(0), np.zeros(0)), unseen)
+    return result
+
+
+def _new_levels(signature: Signature, unseen: pd.DataFrame) -> list[str]:
+    try:
+        signature.predict(unseen)
+    except InputError as error:
+        return [f"In a fold, {str(error).split(' (')[0].removeprefix('The ')}: those patients got the average."]
+    return []
