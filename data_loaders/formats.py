@@ -190,7 +190,8 @@ def _parquet(path: Path) -> Table:
     from pyarrow import parquet
 
     with parquet.ParquetFile(path) as file:
-        limits.check_size(path.name, file.metadata.num_rows, file.metadata.num_columns, limits.available_memory())
+        # The values pass through Arrow and pandas on the way, so they are held three times.
+        limits.check_size(path.name, file.metadata.num_rows, file.metadata.num_columns, limits.available_memory() // 3)
         return table_of_frame(path.name, file.read().to_pandas())
 
 

@@ -15,7 +15,9 @@ def find_header(rows: list[Row], name: str, account: Account) -> tuple[Row, list
     if not rows:
         raise DataError(f"{name} is empty. Export it again.")
     start = next((place for place, row in enumerate(rows) if not row[0].startswith("#")), len(rows) - 1)
-    if start and len(rows[start - 1]) == len(rows[start]) and _has_data(rows[start]) > _has_data(rows[start - 1]):
+    # The last comment is the header if it is as wide as the row of data right below it.
+    comment = rows[start - 1] if start and rows[start - 1][0] != "#" else []
+    if len(comment) == len(rows[start]) and _has_data(rows[start]) and not _has_data(comment):
         start -= 1
         rows[start][0] = rows[start][0].lstrip("#")
     filled = {place: sum(map(bool, row)) for place, row in enumerate(rows[start : start + 60], start)}

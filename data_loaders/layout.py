@@ -32,12 +32,12 @@ class Matrix:
 def arrange(table: Table, sheet: Clinical | None, hints: Hints, account: Account) -> Matrix:
     """Split a table that has samples in rows, by the names of its columns and the text in them."""
     named = hints.named
-    aside = _not_genes(table, hints)
+    aside = _not_genes(table, hints, sheet is None or table.genes_in == "columns")
     clinical = table.frame(aside)
     candidates = [name for name in id_columns(clinical) if name not in named and name in table.text]
     if sheet and sheet.ids and len(candidates) > 1:
         candidates.sort(key=lambda name: -max(m.size for m in matches_with(table.text[name], sheet.frame, sheet.ids)))
-    ids = next(iter(candidates), None)
+    ids = next((name for name in candidates if sheet or vocabulary.is_label(name) or _leads(name, table)), None)
     if hints.id_column and not sheet:
         ids = column_named(hints.id_column, clinical, table.name)
     if ids is None:
@@ -46,6 +46,8 @@ def arrange(table: Table, sheet: Clinical | None, hints: Hints, account: Account
     else:
         samples = table.text.get(ids) or list(map(as_text, clinical[ids]))
         del clinical[ids]
+        if not vocabulary.is_label(ids):
+            account.say(f"{table.name}: the column {ids!r} names the samples.")
     for name, cells in table.text.items():
         if name != ids and only_counts_rows(name, cells):
             del clinical[name]
@@ -64,6 +66,12 @@ def arrange(table: Table, sheet: Clinical | None, hints: Hints, account: Account
     return Matrix(table, samples, np.setdiff1d(np.arange(len(table.columns)), aside), clinical)
 
 
+def _leads(name: str, table: Table) -> bool:
+    """Whether a column under an unknown heading is the first that holds text, and so may hold IDs."""
+    first = next(name for name, cells in table.text.items() if not only_counts_rows(name, cells))
+    return name == first and not vocabulary.is_clinical(name)
+
+
 def stray_error(file: str, gene: str, sample: str, word: str) -> DataError:
     return DataError(
         f"{file}: the value of {gene} for {sample} is {some([word])!r}, which is not a finite number. Correct it (with "
@@ -78,14 +86,17 @@ def _has_clinical_name(name: str, labelled: bool) -> bool:
     return vocabulary.is_endpoint(name) or (not labelled and vocabulary.is_clinical(name))
 
 
-def _not_genes(table: Table, hints: Hints) -> list[int]:
+def _not_genes(table: Table, hints: Hints, mixed: bool) -> list[int]:
+    """``mixed`` is false for the rows of a matrix with a clinical file, where ``arm`` is likelier a gene."""
     wanted = {name.casefold() for name in (*hints.named, hints.id_column) if name}
-    known, labelled = set(hints.known), hints.labelled
-    aside = {
-        place
-        for place, name in enumerate(table.columns)
-        if name.casefold() in wanted or (name not in known and _has_clinical_name(name, labelled))
-    }
+    known = set(hints.known)
+
+    def is_named_clinical(name: str) -> bool:
+        if name in known or not _has_clinical_name(name, hints.labelled):
+            return False
+        return mixed or vocabulary.outcome_name(name) is not None
+
+    aside = {place for place, name in enumerate(table.columns) if name.casefold() in wanted or is_named_clinical(name)}
     if any(re.match(r"(?i)efs[\W_]", table.columns[place]) for place in aside):
         aside.update(place for place, name in enumerate(table.columns) if name == "EFS" and name not in known)
     if table.strays:

@@ -1,5 +1,8 @@
 """How large a table may be."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import psutil
 
 from data_loaders.errors import DataError
@@ -11,7 +14,10 @@ _BYTES_A_CELL = 12
 
 
 def available_memory() -> int:
-    return psutil.virtual_memory().available
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # A container's own limit, if it has one.
+        return min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return free
 
 
 def check_size(name: str, rows: int, columns: int, memory: int) -> None:

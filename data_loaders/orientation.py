@@ -22,11 +22,16 @@ def orient(table: Table, clinical: Clinical | None, hints: Hints, account: Accou
         raise DataError(f"{table.name} has no column of numbers, only {some(table.text)}. Check its separator.")
     table.genes_in = hints.genes_in or table.genes_in or _find_genes(table, clinical, hints)
     if table.genes_in is None:
-        theirs = f", and in {clinical.name} {clinical.describe_ids()}" if clinical else ""
+        sides = f"Its columns are {some(table.columns, 3)} and its rows are {some(_row_names(table)[0], 3)}"
+        if clinical:
+            raise DataError(
+                f"{table.name} cannot be matched to {clinical.name}. {sides}, while in {clinical.name} "
+                f"{clinical.describe_ids()}. Patients are never joined by position. Use the same IDs in both; if they "
+                "are, or --samples links them, say where the genes are with --genes-in."
+            )
         raise DataError(
-            f"{table.name}: cannot tell its genes from its patients. Its columns are {some(table.columns)}, its rows "
-            f"are {some(_row_names(table)[0])}{theirs}. Give a --clinical table with the same IDs, name the outcome "
-            "columns with --time and --event, or pass --genes-in."
+            f"{table.name}: found no outcome, and cannot tell its genes from its patients. {sides}. Give a --clinical "
+            "table, name the outcome columns with --time and --event, or pass --genes-in."
         )
     return _transpose(table, account) if table.genes_in == "rows" else table
 

@@ -25,9 +25,10 @@ def tumour_samples(matrix: Matrix, account: Account) -> pd.Series:
         if not np.isnan(values[row]).all():
             raise DataError(f"{name}: sample number {row + 1} has values but no ID. Give it one, or remove it.")
     samples = samples[samples != ""]
-    summary = samples.map(lambda sample: vocabulary.SUMMARY_ROW.fullmatch(sample) is not None).astype(bool)
+    summary = samples.map(vocabulary.SUMMARY_ROW.fullmatch).astype(bool)
+    summary |= samples.str.lower().map(vocabulary.GENE_POSITION.fullmatch).astype(bool)
     tumour = samples.map(is_tumour).astype(bool)
-    account.say_each("Dropped {} of totals", "line", samples[summary])
+    account.say_each("Passed over {} of totals or gene positions", "line", samples[summary])
     account.say_each("Dropped {} of normal tissue or controls", "sample", samples[~tumour])
     samples = samples[tumour & ~summary]
     for sample, copies in samples[samples.duplicated(keep=False)].groupby(samples):

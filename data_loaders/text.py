@@ -42,9 +42,11 @@ def read_lines(raw: IO[bytes], name: str) -> Generator[str, None, None]:
     stream = opener(raw) if opener else raw
     chunks = islice(iter(partial(stream.read, BLOCK), b""), 128)
     sample = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), b"")
-    if len(sample) == BLOCK:
-        sample = sample.rstrip(bytes(range(128, 256)))  # The cut may have split a character.
-    found = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+    if sample and (more := stream.read(1024)):
+        sample += more.rstrip(bytes(range(128, 256)))  # So that it does not end inside a character.
+    fitting = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    # The library ranks by likeness to prose, which can put valid UTF-8 second.
+    found = next((fit for fit in fitting if fit.encoding == "utf_8" and b"\0" not in sample), fitting.best())
     if found is None:
         raise DataError(f"{name} is not text in a known encoding. Save it as UTF-8 CSV, xlsx, Parquet or h5ad.")
     stream.seek(0)
@@ -52,7 +54,7 @@ def read_lines(raw: IO[bytes], name: str) -> Generator[str, None, None]:
         text._CHUNK_SIZE = BLOCK  # type: ignore[attr-defined]  # Three times as fast as the default on long lines.
         while line := text.readline(LONGEST_LINE):
             if len(line) == LONGEST_LINE or "\0" in line:
-                raise DataError(f"{name} is no table: it holds a NUL byte or a line of over 64 MB. Export it again.")
+                raise DataError(f"{name} is no table: it holds a NUL byte or a line over 64 MB. Save it as UTF-8.")
             yield line.removeprefix("\N{BYTE ORDER MARK}")
 
 

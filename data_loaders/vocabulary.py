@@ -21,7 +21,8 @@ PATIENT_ID = re.compile(rf"(x_)?(patient|case|subject|participant|donor|bcr_pati
 GENE_SYMBOL = re.compile(r"(hugo_|hgnc_|gene_?)?symbol|gene_?name")
 ENTREZ_ID = re.compile(r"entrez(_?gene)?(_?id)?")
 GENE_ID = re.compile(rf"(gene|probe|probe_?set|feature|transcript|ensembl(_gene)?)s?{_ID}|id_ref|hybridization_ref")
-_GENE_ANNOTATION = re.compile(r"name|description|length|chr(om(osome)?)?|start|end|strand|gene_(bio)?type|cytoband")
+_DESCRIPTION = re.compile(r"name|description")
+GENE_POSITION = re.compile(r"(gene_)?(length|chr(om(osome)?)?|start|end|strand)")
 ROW_NAMES = re.compile(r"|x|unnamed_0|index|row_?names?|index_level_0")
 NO_NAME = ("", "NA", "NaN", "--", "---", "#N/A")
 # Spreadsheet totals, and the counters that HTSeq and STAR append.
@@ -55,7 +56,7 @@ _CODED = re.compile(r"^[A-Z][A-Za-z]{0,3}\d|\d{3}")
 def is_label(name: str) -> bool:
     """Whether a column so named holds IDs or annotations, which stay text even if they are all digits."""
     word = plain(name)
-    kinds = SAMPLE_ID, PATIENT_ID, GENE_SYMBOL, ENTREZ_ID, GENE_ID, _GENE_ANNOTATION
+    kinds = SAMPLE_ID, PATIENT_ID, GENE_SYMBOL, ENTREZ_ID, GENE_ID, _DESCRIPTION
     return word in ("", "unnamed_0") or any(kind.fullmatch(word) for kind in kinds)
 
 

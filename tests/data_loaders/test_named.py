@@ -1,0 +1,123 @@
+import subprocess
+import sys
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from threading import Thread
+
+import numpy as np
+import pooch
+import pytest
+
+from data_loaders import CATALOGUE, DataError, load
+from data_loaders.catalogue import CARRIERS
+from data_loaders.downloads import fetch
+
+DEATHS = {"dlbcl": 138, "dlbcl_original": 138, "lung": 24, "dbcd": 79, "chop": 105, "rchop": 60, "vdv": 34, "nsbcd": 38}
+CLASSES = {"ecoli": 8, "glass": 6, "lymphography": 4, "penglung": 7, "waveform": 3, "wine": 3, "zoo": 7}
+GAPS = {"breastcancer": 16, "congress": 392, "vote": 287}
+
+
+@pytest.fixture
+def local(request):
+    """`load`, skipping the test rather than downloading."""
+
+    def run(name):
+        entry = CATALOGUE[name]
+        if CARRIERS[entry.carrier].address:
+            folder = request.getfixturevalue("shared_data")
+            if not all((folder / file).is_file() for file in entry.files):
+                pytest.skip(f"SURVSEL_DATA lacks the files of {name}")
+        return load(name)
+
+    return run
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_every_set_has_its_published_counts_and_credit(name, local):
+    data = local(name)
+    assert data.X.shape == (CATALOGUE[name].samples, CATALOGUE[name].features)
+    assert data.X.isna().to_numpy().sum() == GAPS.get(name, 0)
+    assert data.is_survival == (name in DEATHS)
+    if data.is_survival:
+        assert data.y["event"].sum() == DEATHS[name]
+    else:
+        assert len(set(data.y)) == CLASSES.get(name, 2)
+    assert all([data.source, data.citation, data.licence])
+    assert ("placeholders" in str(data.account)) == (data.X.columns[0] == "gene_1")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("lung", -94.6266), ("dlbcl_original", -691.2623), ("dlbcl", -689.6136)]
+)
+def test_outcomes_give_the_known_null_likelihood(name, expected, local):
+    y = local(name).y
+    at_risk = (y["time"] >= y["time"][y["event"], None]).sum(axis=1)
+    assert -np.log(at_risk).sum() == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_two_copies_of_dlbcl_pair_expression_and_outcome_alike(local):
+    original, copy = local("dlbcl_original"), local("dlbcl")
+    twin = np.corrcoef(original.X, copy.X)[:240, 240:].argmax(axis=1)
+    assert (original.y["event"] == copy.y["event"][twin]).all()
+    assert original.y["time"] == pytest.approx(copy.y["time"][twin], abs=0.002)
+
+
+def test_m_of_n_follows_its_rule(local):
+    data = local("m_of_n")
+    assert ((data.X[["f1", "f3", "f5", "f7", "f9", "f11"]].sum(axis=1) >= 3) == (data.y == 2)).all()
+
+
+def test_chop_and_rchop_share_probes_but_no_patient():
+    chop, rchop = load("chop").X, load("rchop").X
+    assert chop.columns.equals(rchop.columns)
+    assert chop.index.intersection(rchop.index).empty
+
+
+def test_unknown_name_lists_the_known():
+    with pytest.raises(DataError, match="dlbcl, dlbcl_original"):
+        load("dlbc")
+
+
+def test_importing_the_package_does_not_import_pandas():
+    code = "import sys; from data_loaders import DataError; sys.exit('pandas' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """The folder that a loopback server offers, and its address. The cache starts empty."""
+    folder = tmp_path / "served"
+    folder.mkdir()
+    monkeypatch.delenv("SURVSEL_DATA", raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache")
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as served:
+        Thread(target=served.serve_forever, args=(0.01,)).start()
+        yield folder, f"http://127.0.0.1:{served.server_port}/"
+        served.shutdown()
+
+
+def test_a_file_is_downloaded_once(shared_data, server):
+    folder, address = server
+    content = (shared_data / "uci/Zoo.csv").read_bytes()
+    (folder / "Zoo.csv").write_bytes(content)
+    fetch("uci/Zoo.csv", address)
+    (folder / "Zoo.csv").unlink()
+    assert fetch("uci/Zoo.csv", address).read_bytes() == content
+
+
+def test_failed_download_says_which_file_to_put_where(server):
+    with pytest.raises(DataError, match=r"uci/Zoo\.csv in a folder .* SURVSEL_DATA"):
+        fetch("uci/Zoo.csv", server[1])
+
+
+def test_changed_files_are_refused_and_not_cached(server, tmp_path, monkeypatch):
+    folder, address = server
+    (folder / "Zoo.csv").write_text("1,2\n")
+    with pytest.raises(DataError, match="wrong checksum"):
+        fetch("uci/Zoo.csv", address)
+    assert not list(tmp_path.glob("cache/uci/*"))
+    folder.rename(tmp_path / "uci")
+    monkeypatch.setenv("SURVSEL_DATA", str(tmp_path))
+    with pytest.raises(DataError, match="expected checksum"):
+        fetch("uci/Zoo.csv", address)
