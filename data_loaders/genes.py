@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -31,22 +32,26 @@ def gene_values(
     names = names[~nameless & ~summary]
     if names.empty:
         raise DataError(f"{table.name} has no genes with numbers. Check its separator, header and decimal mark.")
-    used = set(rows.tolist())
-    for (row, column), word in table.strays.items():
-        if row in used and column in names.index:
-            raise stray_error(table.name, names[column], matrix.samples[row], word)
+    _refuse_strays(matrix, rows, names)
     names = _as_known(_keep_dates_apart(names, account), known, table.name, account)
     repeated = names[names.duplicated(keep=False)]
+    for columns in repeated.groupby(repeated).groups.values():
+        copies = table.values[np.ix_(rows, columns)]
+        seen = (~np.isnan(copies)).sum(axis=1)
+        table.values[rows, columns[0]] = np.nansum(copies, axis=1) / np.where(seen > 0, seen, np.nan)
+    account.say_each("Averaged the values of {}", "repeated gene", repeated.unique())
     first = names.drop_duplicates()
-    copies = pd.DataFrame(table.values[np.ix_(rows, repeated.index)].T, copy=False)
-    means = copies.groupby(repeated.to_numpy(), sort=False).mean()
-    values = _shrink(table.values, rows, first.index.to_numpy())
-    values[:, pd.Index(first).get_indexer(means.index)] = means.to_numpy().T
-    account.say_each("Averaged the values of {}", "repeated gene", means.index)
-    if (infinite := np.isinf(values)).any():
-        row, column = np.unravel_index(infinite.argmax(), values.shape)
-        raise stray_error(table.name, first.iloc[column], matrix.samples[rows[row]], str(values[row, column]))
-    return values, list(first)
+    return _shrink(table.values, rows, first.index.to_numpy()), list(first)
+
+
+def _refuse_strays(matrix: Matrix, rows: np.ndarray, names: pd.Series) -> None:
+    """Refuse text or an infinity in any cell that is used."""
+    table, used = matrix.table, set(rows.tolist())
+    infinite = np.isinf(table.values)
+    places = zip(*infinite.nonzero(), strict=True) if infinite.any() else ()
+    for (row, column), word in chain(table.strays.items(), ((place, str(table.values[place])) for place in places)):
+        if row in used and column in names.index:
+            raise stray_error(table.name, names[column], matrix.samples[row], word)
 
 
 def _shrink(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -61,6 +61,13 @@ def test_gaps_stay_gaps_and_mostly_missing_genes_go(read, X):
     assert read(X.T, known_genes=["TP53"]).X.equals(X)
 
 
+def test_repeated_genes_are_averaged_over_the_values_they_have(read, X):
+    X.iloc[:2, 0], X.iloc[1:3, 3] = np.nan, np.nan
+    expected = X.assign(TP53=X[["TP53", "MYC"]].mean(axis=1)).drop(columns="MYC")
+    for table in (X.rename(columns={"MYC": "TP53"}), X.rename(columns={"MYC": "TP53"}).T):
+        pd.testing.assert_frame_equal(read(table).X, expected)
+
+
 def test_counts_are_logged_once_and_the_choice_is_replayed(read, X, counts):
     trained = read(counts.T)
     assert trained.X.equals(np.log2(counts + 1))
