@@ -21,6 +21,20 @@ _HOMES = {
     "reproduce": "studies.protocols",
     "search": "searching.driver",
     "validate": "validation.cross_validation",
+    "write_report": "reporting.report",
+    "plot_auc": "reporting.evidence_plots",
+    "plot_calibration": "reporting.evidence_plots",
+    "plot_comparison": "reporting.evidence_plots",
+    "plot_kaplan_meier": "reporting.evidence_plots",
+    "plot_size_curve": "reporting.evidence_plots",
+    "plot_coefficients": "reporting.gene_plots",
+    "plot_frequencies": "reporting.gene_plots",
+    "plot_heat_map": "reporting.gene_plots",
+    "plot_risks": "reporting.gene_plots",
+    "plot_search": "reporting.gene_plots",
+    "plot_boxes": "reporting.study_plots",
+    "plot_convergence": "reporting.study_plots",
+    "plot_critical_difference": "reporting.study_plots",
 }
 __all__ = list(_HOMES)
 

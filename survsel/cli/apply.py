@@ -7,7 +7,7 @@ import click
 
 from survsel.cli.cohort_options import cohort_options, open_cohort
 from survsel.cli.option_types import TIMES
-from survsel.cli.run_options import output_options
+from survsel.cli.run_options import add_report, output_options
 from survsel.errors import InputError
 
 
@@ -62,4 +62,5 @@ def apply(**options: Any) -> None:
         write_record(
             staging, "apply", options, [data], signature_sha256=digest, findings=result.findings, notes=result.notes
         )
-    click.echo(f"{result}\n\nThe results are in {out}.")
+        closing = add_report(result, staging, data, options)
+    click.echo(f"{result}\n\n{closing}")

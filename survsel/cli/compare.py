@@ -8,7 +8,7 @@ import click
 
 from survsel import __version__
 from survsel.cli.cohort_options import file_options, open_cohort
-from survsel.cli.run_options import cluster, run_options
+from survsel.cli.run_options import add_report, cluster, run_options
 from survsel.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,7 +25,6 @@ def split_names(*texts: str) -> list[str]:
 
 def run_study(command: str, study: Callable[..., "Study"], datasets: list["Dataset"], options: dict[str, Any]) -> None:
     """Run ``study`` on the data sets under the run options, write its files and print its summary."""
-    from survsel.reporting.study_plots import save_plots
     from survsel.storage.files import write_json
     from survsel.storage.folder import RECORD, results_folder
     from survsel.studies.store import stored_runs
@@ -44,11 +43,11 @@ def run_study(command: str, study: Callable[..., "Study"], datasets: list["Datas
         if symbols := {probe: symbol for data in datasets for probe, symbol in data.symbols.items()}:
             result.features["symbol"] = result.features["feature"].map(symbols)
         result.to_csv(staging)
-        save_plots(result, staging / "plots")
+        closing = add_report(result, staging, datasets, options)
         inputs = {data.name: data.account.to_dict() for data in datasets}
         record = {"command": command, "survsel": __version__, "settings": result.settings, "inputs": inputs}
         write_json(record, staging / RECORD)
-    click.echo(f"{result}\n\nTables and plots are in {out}.")
+    click.echo(f"{result}\n\n{closing}")
 
 
 def _size_limit(context: click.Context, parameter: click.Parameter, text: str) -> int | str | None:

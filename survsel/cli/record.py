@@ -1,18 +1,14 @@
 """run.json: what is needed to repeat a run."""
 
-import platform
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from survsel import __version__
+from survsel.reporting.versions import versions
 from survsel.storage.files import write_json
 from survsel.storage.folder import RECORD
 
 if TYPE_CHECKING:
     from data_loaders import Dataset
-
-LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "scikit-survival", "lifelines")
 
 
 def write_record(
@@ -21,8 +17,7 @@ def write_record(
     """Write the settings, the versions, and each input's account and hashes. Returns what was written."""
     record = {
         "command": command,
-        "versions": {"survsel": __version__, "python": platform.python_version()}
-        | {name: version(name) for name in LIBRARIES},
+        "versions": versions(),
         "settings": settings,
         "inputs": {
             data.name: data.account.to_dict() | {"source": data.source, "citation": data.citation} for data in datasets

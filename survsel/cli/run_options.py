@@ -10,16 +10,18 @@ import click
 from survsel.errors import InputError
 
 Command = Callable[..., Any]
+REPORT = "report.html"
 
 
 def output_options(command: Command) -> Command:
-    """Add --out and --overwrite."""
+    """Add --out, --overwrite and --no-report."""
+    command = click.option("--report/--no-report", default=True, help="Write report.html and plots/.")(command)
     command = click.option("--overwrite", is_flag=True, help="Replace earlier results in the folder.")(command)
     return click.option("--out", required=True, type=Path, metavar="DIR", help="Folder for the results.")(command)
 
 
 def run_options(command: Command) -> Command:
-    """Add --out, --overwrite, --seed, --jobs and --scheduler."""
+    """Add the output options, --seed, --jobs and --scheduler."""
     for option in (
         click.option("--scheduler", metavar="ADDRESS", help="Run on the dask.distributed cluster at this address."),
         click.option("--jobs", type=int, default=-1, help="Worker processes.  [default: all cores]"),
@@ -47,3 +49,13 @@ def cluster(scheduler: str | None) -> Iterator[None]:
         raise InputError(f"No dask scheduler answers at {scheduler}: {error}") from error
     with client, parallel_config(backend="dask", wait_for_workers_timeout=3600):
         yield
+
+
+def add_report(result: Any, folder: Path, data: Any, options: dict[str, Any]) -> str:
+    """Write report.html and plots/ unless told not to. Returns the command's last line."""
+    if not options["report"]:
+        return f"The results are in {options['out']}."
+    from survsel.reporting.report import write_report
+
+    write_report(result, folder / REPORT, data, plots=folder / "plots")
+    return f"The results are in {options['out']}. Start with {options['out'] / REPORT}."

@@ -7,7 +7,7 @@ import click
 
 from survsel.cli.cohort_options import cohort_options, open_cohort
 from survsel.cli.option_types import COUNT, NAMES, SIZE, TIMES, WordOr
-from survsel.cli.run_options import cluster, run_options
+from survsel.cli.run_options import add_report, cluster, run_options
 from survsel.errors import InputError
 
 if TYPE_CHECKING:
@@ -70,11 +70,11 @@ def select(**options: Any) -> None:
             result = _select_genes(data, clinical, options)
             result.to_csv(staging)
             write_record(staging, "select", options, [data], findings=result.findings, notes=result.notes)
-            summary = str(result)
+            summary, closing = str(result), add_report(result, staging, data, options)
         else:
-            summary = _select_features(data, staging, options)
+            summary, closing = _select_features(data, staging, options)
             write_record(staging, "select", options, [data])
-    click.echo(f"{summary}\n\nThe results are in {out}.")
+    click.echo(f"{summary}\n\n{closing}")
 
 
 def _select_genes(data: "Dataset", clinical: list[str], options: dict[str, Any]) -> "Selection":
@@ -102,12 +102,15 @@ def _select_genes(data: "Dataset", clinical: list[str], options: dict[str, Any])
     return result
 
 
-def _select_features(data: "Dataset", folder: Path, options: dict[str, Any]) -> str:
+def _select_features(data: "Dataset", folder: Path, options: dict[str, Any]) -> tuple[str, str]:
     from survsel.cli.select_knn import select_labelled
+    from survsel.reporting.class_selection import ClassSelection
 
     _refuse_given(("candidates", *_FOR_SELECTOR, *_FOR_VALIDATE), "for class labels")
     names = (*_SHARED, "seed", "jobs", "folds", "repeats", "validate")
-    return select_labelled(data, folder, n_features=options["genes"], **{name: options[name] for name in names})
+    settings = {name: options[name] for name in names} | {"n_features": options["genes"]}
+    summary, tables = select_labelled(data, folder, **settings)
+    return summary, add_report(ClassSelection(tables, settings), folder, data, options)
 
 
 def _refuse_given(names: tuple[str, ...], when: str) -> None:

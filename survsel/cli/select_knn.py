@@ -36,8 +36,8 @@ def select_labelled(
     folds: int,
     repeats: int,
     validate: bool,
-) -> str:
-    """Write the CSV files into ``folder`` and return the summary. ``n_features`` None or "auto" sets no size limit."""
+) -> tuple[str, dict[str, pd.DataFrame]]:
+    """Write the CSV files into ``folder``; return the summary and tables. None or "auto" sets no size limit."""
     limit = None if n_features in (None, "auto") else require_count("The number of features", n_features, 1)
     selector = KNNSelector(
         optimizer, max_features=limit, population=population, iterations=iterations, random_state=seed
@@ -72,7 +72,7 @@ def select_labelled(
             for row in tables["validation"].itertuples()
         ]
     write_tables(tables, folder)
-    return "\n".join(lines)
+    return "\n".join(lines), tables
 
 
 def _fold_tasks(codes: np.ndarray, folds: int, repeats: int, seed: int) -> list[tuple[np.ndarray, np.ndarray, int]]:

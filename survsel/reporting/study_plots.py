@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,6 @@ from matplotlib.ticker import MaxNLocator
 
 from survsel.errors import InputError, require_choice
 from survsel.reporting import style
-from survsel.storage.files import PathName
 from survsel.studies.comparison import CONTROL
 from survsel.studies.results import PROTOCOL_NAMES, Study
 from survsel.studies.tables import ALL_DATASETS, MEASURES
@@ -31,7 +30,9 @@ def _title(study: Study, place: str, protocol: str) -> str:
 
 def _measure_name(study: Study, measure: str, **where: str) -> str:
     require_choice("measure", measure, MEASURES)
-    return {"fitness": "Fitness", "score": study.score_name(**where), "n_selected": "Features selected"}[measure]
+    return {"fitness": "Apparent fitness", "score": study.score_name(**where), "n_selected": "Features selected"}[
+        measure
+    ]
 
 
 def plot_convergence(study: Study, dataset: str | None = None, protocol: str = HONEST, ax: Axes | None = None) -> Axes:
@@ -44,7 +45,9 @@ def plot_convergence(study: Study, dataset: str | None = None, protocol: str = H
         marker = "o" if len(curve) == 1 else None
         lines += ax.plot(curve["evaluations_mean"], curve["fitness_mean"], linewidth=1.4, marker=marker, **look)
     style.add_legend(ax, lines, map(style.shortened, curves), outside=True)
-    return style.finish(ax, _title(study, dataset, protocol), "Evaluations", "Mean best fitness (lower is better)")
+    return style.finish(
+        ax, _title(study, dataset, protocol), "Evaluations", "Mean best apparent fitness (lower is better)"
+    )
 
 
 def plot_boxes(
@@ -133,22 +136,29 @@ def indistinct_groups(ranks: np.ndarray, critical_difference: float) -> list[tup
     return [(ranks[start], ranks[ends[start]]) for start in starts]
 
 
-def study_plots(study: Study) -> Iterator[tuple[str, Axes]]:
-    """Every standard plot, with a name that is safe for a file."""
+class StudyPlot(NamedTuple):
+    """``name`` is safe for a file, and ``dataset`` is None for a plot of the whole study."""
+
+    name: str
+    ax: Axes
+    kind: str
+    protocol: str
+    dataset: str | None
+
+
+def study_plots(study: Study) -> Iterator[StudyPlot]:
+    """Every standard plot."""
     for protocol in study.protocols:
         suffix = f"-{protocol}" if len(study.protocols) > 1 else ""
         for measure in ("fitness", "score"):
             if len(study.rows("ranks", dataset=study.widest_scope, protocol=protocol, measure=measure)):
-                yield f"ranks-{measure}{suffix}", plot_critical_difference(study, None, measure, protocol)
+                ax = plot_critical_difference(study, None, measure, protocol)
+                yield StudyPlot(f"ranks-{measure}{suffix}", ax, f"ranks-{measure}", protocol, None)
         for number, dataset in enumerate(study.datasets, 1):
             name = dataset if re.fullmatch(r"[a-z][a-z0-9_]{0,39}", dataset) else number
-            yield f"convergence-{name}{suffix}", plot_convergence(study, dataset, protocol)
-            for measure in ("fitness", "score"):
-                yield f"boxes-{measure}-{name}{suffix}", plot_boxes(study, dataset, measure, protocol)
-
-
-def save_plots(study: Study, folder: PathName) -> None:
-    """Write every standard plot as PNG and PDF."""
-    for name, ax in study_plots(study):
-        for suffix in style.FORMATS:
-            style.save(ax, Path(folder, f"{name}.{suffix}"))
+            kinds = {"convergence": plot_convergence(study, dataset, protocol)}
+            kinds |= {
+                f"boxes-{measure}": plot_boxes(study, dataset, measure, protocol) for measure in ("fitness", "score")
+            }
+            for kind, ax in kinds.items():
+                yield StudyPlot(f"{kind}-{name}{suffix}", ax, kind, protocol, dataset)

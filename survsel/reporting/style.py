@@ -7,6 +7,7 @@ from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -18,7 +19,6 @@ INK, MUTED, GRID = "#222222", "#777777", "#E6E6E6"
 DASHES = ("solid", (0, (5, 2)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)))
 FONT_SIZE = 9
 SIZE = (6.5, 4.0)  # inches: a journal's text width
-FORMATS = ("png", "pdf")
 
 # Text stays editable, in the TrueType form that journals ask for, and the same plot gives the same bytes.
 _FILE_SETTINGS: Any = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "survsel"}
@@ -34,8 +34,17 @@ class _NotebookFigure(Figure):
         return image.getvalue()
 
 
+class _NotebookAxes(Axes):
+    """Lets a cell that ends in a plot function show the plot."""
+
+    def _repr_png_(self) -> bytes:
+        figure: Any = self.figure
+        return figure._repr_png_()
+
+
 def shortened(name: str, most: int = 24) -> str:
-    """``name``, cut short if it would crowd out the plot."""
+    """``name`` on one line, cut short if it would crowd out the plot."""
+    name = "".join(letter if letter.isprintable() else " " for letter in name)  # SVG allows no control characters
     return name if len(name) <= most else f"{name[: most - 1]}…"
 
 
@@ -47,7 +56,9 @@ def line_style(place: int) -> dict[str, Any]:
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
     """``ax``, or the axes of a new figure that needs no screen and that pyplot does not keep alive."""
-    return _NotebookFigure(figsize=size, layout="constrained").add_subplot() if ax is None else ax
+    if ax is None:
+        return _NotebookFigure(figsize=size, layout="constrained").add_subplot(axes_class=_NotebookAxes)
+    return ax
 
 
 def add_legend(ax: Axes, handles: Iterable[Any], labels: Iterable[str], outside: bool = False) -> None:
@@ -78,3 +89,21 @@ def save(ax: Axes, path: PathName) -> None:
     figure: Any = ax.get_figure(root=True)
     with rc_context(_FILE_SETTINGS), whole_file(path) as partial:
         figure.savefig(partial, dpi=300, facecolor="white", metadata=_UNDATED.get(Path(path).suffix[1:]))
+
+
+def svg_with_layout_fixed(ax: Axes) -> bytes:
+    """The figure as SVG. It is laid out once and for all, which halves the cost of each save."""
+    figure: Any = ax.get_figure(root=True)
+    figure.get_layout_engine().execute(figure)
+    image = BytesIO()
+    with rc_context(_FILE_SETTINGS | {"figure.autolayout": False, "figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+        figure.savefig(image, format="svg", dpi=300, facecolor="white", metadata=_UNDATED["svg"])
+    return image.getvalue()
+
+
+def save_pages(axes: Iterable[Axes], path: PathName) -> None:
+    """Write a PDF with one figure on each page. Embedding the font, which is most of the cost, is then done once."""
+    with rc_context(_FILE_SETTINGS), whole_file(path) as partial, PdfPages(partial, metadata=_UNDATED["pdf"]) as pages:
+        for ax in axes:
+            pages.savefig(ax.get_figure(root=True), dpi=300, facecolor="white")

@@ -16,7 +16,7 @@ from survsel.workers import child_seeds
 
 def select(data, folder, **changes):
     settings = {"optimizer": "aoaga", "n_features": None, "population": 10, "iterations": 15, "seed": 0, "jobs": 1}
-    summary = select_labelled(data, folder, **settings | {"folds": 5, "repeats": 1, "validate": True} | changes)
+    summary, _ = select_labelled(data, folder, **settings | {"folds": 5, "repeats": 1, "validate": True} | changes)
     return summary, {path.stem: pd.read_csv(path) for path in folder.iterdir()}
 
 

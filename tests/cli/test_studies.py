@@ -33,14 +33,14 @@ def test_the_command_writes_what_python_writes_and_guards_its_folder(tmp_path):
     assert {path.name for path in out.glob("*.csv")} == {path.name for path in (tmp_path / "python").iterdir()}
     for path in out.glob("*.csv"):
         pd.testing.assert_frame_equal(timeless(path), timeless(tmp_path / "python" / path.name))
-    assert "plots/ranks-fitness.pdf" in json.loads((out / "run.json").read_text())["files"]
+    assert "plots/ranks-fitness.svg" in json.loads((out / "run.json").read_text())["files"]
 
     before = (out / "runs.csv").read_bytes()
     assert "seed was 0, is now 1" in run(*command, "--seed", 1, status=2)
     assert (out / "runs.csv").read_bytes() == before
     run(*command, "--seed", 1, "--runs", 1, "--overwrite")
     assert len(stored_runs(out)) == 2
-    assert not (out / "plots" / "ranks-fitness.pdf").exists()
+    assert not (out / "plots" / "ranks-fitness.svg").exists()
 
 
 def test_a_killed_command_resumes(tmp_path):

@@ -39,8 +39,8 @@ def test_plots_show_the_tables_on_the_given_axes(study):
 
 def test_names_stay_text_and_global_settings_stay_as_they_were(study, tmp_path):
     before = dict(mpl.rcParams.copy())
-    for name, ax in study_plots(study):
-        style.save(ax, tmp_path / f"{name}.svg")
+    for plot in study_plots(study):
+        style.save(plot.ax, tmp_path / f"{plot.name}.svg")
     files = list(tmp_path.iterdir())
     assert len(files) == 5
     assert all(NAME in file.read_text() and r"_$\own{$" in file.read_text() for file in files)

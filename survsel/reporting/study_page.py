@@ -1,0 +1,153 @@
+"""The report of a comparison of optimizers, or of a paper's experiment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from survsel.optimizers import OPTIMIZERS
+from survsel.reporting.page import Page, Plot, Section, Table, counted, number
+from survsel.reporting.provenance import closing_sections, optimizer_in_words
+from survsel.reporting.study_plots import study_plots
+from survsel.studies.comparison import CONTROL
+from survsel.studies.ranks import LEVEL
+from survsel.studies.results import PROTOCOL_NAMES, Study
+from survsel.studies.trials import HONEST, PAPER
+
+WIDTH = 4.9  # inches; as narrow as short names allow, since a phone and a printed page shrink the text
+_CAPTIONS = {
+    "ranks-fitness": "Ranks by the apparent fitness that the search minimised.",
+    "ranks-score": "Ranks by the score of the chosen subset on the test rows.",
+    "convergence": "Apparent fitness, averaged over the runs. The dotted black line is random search.",
+    "boxes-fitness": "Apparent fitness. Each dot is a run; boxes show the median and quartiles.",
+    "boxes-score": "The score on the test rows. Each dot is a run; boxes show the median and quartiles.",
+}
+_INTRODUCTIONS = {
+    HONEST: "The search never saw the test rows, so the scores are held out. Fitness is apparent.",
+    PAPER: (
+        "As in the paper, the test rows steered the search. These scores are apparent: they and their ranks show how "
+        "well an optimizer searches, and are no evidence of prediction."
+    ),
+}
+
+
+def study_page(study: Study, datasets: Sequence[Any]) -> Page:
+    """The honest protocol comes first, and the figures of single data sets last."""
+    plots: dict[tuple[str, str | None], list[Plot]] = {}
+    has_room = max(map(len, study.settings["optimizers"])) <= 8 and max(map(len, study.datasets)) <= 14
+    for plot in study_plots(study):
+        figure: Any = plot.ax.figure
+        figure.set_figwidth(WIDTH if has_room else figure.get_figwidth())
+        plots.setdefault((plot.protocol, plot.dataset), []).append(Plot(plot.name, plot.ax, _CAPTIONS[plot.kind]))
+    protocols = sorted(study.protocols, key=lambda name: name != HONEST)
+    sections = [
+        Section(
+            PROTOCOL_NAMES[name] if len(protocols) > 1 else "The optimizers",
+            [_INTRODUCTIONS[name]],
+            plots=plots.get((name, None), []),
+            tables=[_overview(study, name), *_head_to_head(study, name)],
+        )
+        for name in protocols
+    ]
+    if len(study.tables.get("published", ())):
+        sections.append(_published(study))
+    findings = study.findings(HONEST)
+    if "leak" in study.tables:
+        sections.append(_leak(study))
+        findings.append(f"The papers' protocol changes accuracy by {study.leak['inflation'].mean():+.3f} on average.")
+    sections += [
+        Section(f"Runs on {dataset}", plots=[plot for name in protocols for plot in plots[name, dataset]])
+        for dataset in study.datasets
+    ]
+    sections += closing_sections(datasets, _methods(study), study.settings)
+    place = study.datasets[0] if len(study.datasets) == 1 else f"each of {len(study.datasets)} data sets"
+    subtitle = f"{len(study.settings['optimizers'])} optimizers, {counted(study.settings['runs'], 'run')} on {place}"
+    return Page(study.title, subtitle, _verdict(study), "neutral", findings, sections)
+
+
+def _verdict(study: Study) -> str:
+    """Which optimizers Nemenyi's test sets above random search, in searching and in predicting."""
+    sentences = []
+    for measure, skill in (("fitness", "Searching (apparent fitness)"), ("score", "Predicting (held-out score)")):
+        scope = {"dataset": study.widest_scope, "protocol": HONEST, "measure": measure}
+        ranks = study.rows("ranks", **scope).set_index("optimizer")["mean_rank"].sort_values(kind="stable")
+        if CONTROL in ranks:
+            test = study.rows("friedman", **scope).iloc[0]
+            ahead = ranks.index[(ranks[CONTROL] - ranks >= test["critical_difference"]) & (test["p_value"] < LEVEL)]
+            sentences.append(f"{skill}: {', '.join(ahead) or 'no optimizer'} clearly beat random search in these runs.")
+    return " ".join(sentences) or "There are too few runs to rank the optimizers."
+
+
+def _overview(study: Study, protocol: str) -> Table:
+    forms = {"Fitness": ".4f", "Score": ".3f", "Size": ",.1f", "Evaluations": ",.0f"}
+    means = study.overview(protocol).iloc[:, :5].set_axis(["Optimizer", *forms], axis=1)
+    for name, form in forms.items():
+        means[name] = [number(value, form) for value in means[name]]
+    caption = f"Means over all runs. Lower fitness is better. Score: {study.score_name(protocol=protocol)}."
+    return Table(caption, means, ["Optimizer"])
+
+
+def _head_to_head(study: Study, protocol: str) -> list[Table]:
+    rows = study.rows("head_to_head", dataset=study.widest_scope, protocol=protocol)
+    rows = rows[rows["measure"] != "n_selected"]
+    if rows.empty:
+        return []
+    columns = {"Rival": list(rows["rival"].unique())}
+    for measure, pairs in rows.groupby("measure", sort=False):
+        columns[measure.capitalize()] = [f"{pair.wins}/{pair.ties}/{pair.losses}" for pair in pairs.itertuples()]
+        columns[f"p ({measure})"] = [number(p, ".2g") for p in pairs["p_holm"]]
+    caption = f"Wins/ties/losses of {rows['optimizer'].iloc[0]}, with Holm-adjusted Wilcoxon p-values."
+    if len(study.datasets) == 1:
+        caption += " The runs share rows, so the p-values describe this data set and not new ones."
+    return [Table(caption, pd.DataFrame(columns), ["Rival"])]
+
+
+def _published(study: Study) -> Section:
+    figures, proposed = study.rows("published", measure="fitness_mean"), study.settings["optimizers"][0]
+    own = figures[figures["optimizer"] == proposed]
+    columns = {
+        "Data set": own["dataset"],
+        "Published": [number(value, ".4f") for value in own["published"]],
+        "Here": [number(value, ".4f") for value in own["ours"]],
+        "Doubt about the published figure": own["flag"]
+        .astype("string")
+        .fillna("")
+        .str.replace("_", " ")
+        .str.replace(";", "; "),
+    }
+    tables = [Table(f"Mean apparent fitness of {proposed}.", pd.DataFrame(columns), list(columns)[::3])]
+    comparable = figures[~figures["dataset"].isin(figures.dropna(subset="flag")["dataset"])]
+    if len(comparable):
+        means = comparable.groupby("optimizer", sort=False)[["published", "ours"]].mean().map("{:.4f}".format)
+        caption = f"Mean apparent fitness over the {counted(comparable['dataset'].nunique(), 'data set')} in no doubt."
+        tables.append(
+            Table(caption, means.reset_index().set_axis(["Optimizer", "Published", "Here"], axis=1), ["Optimizer"])
+        )
+    introduction = "published.csv holds every figure beside ours."
+    if figures["flag"].astype("string").fillna("").str.contains("other_scale").any():
+        introduction += " A published figure that is on another scale cannot be compared with ours."
+    return Section("Beside the paper", [introduction], tables=tables)
+
+
+def _leak(study: Study) -> Section:
+    names = {
+        "paper_protocol_accuracy": "Papers' (apparent)",
+        "honest_accuracy": "Honest (held out)",
+        "inflation": "Inflation",
+        "all_features_accuracy": "Every feature (held out)",
+    }
+    means = study.leak.groupby("dataset", sort=False)[list(names)].mean().map(number)
+    rows = means.rename(columns=names).rename_axis("Data set").reset_index()
+    table = Table("Accuracy under each protocol on the same splits, averaged over the optimizers.", rows, ["Data set"])
+    return Section("What the papers' protocol adds to accuracy", tables=[table])
+
+
+def _methods(study: Study) -> list[str]:
+    names = [name for name in study.settings["optimizers"] if name != CONTROL or name not in OPTIMIZERS]
+    return [
+        f"Random search was compared with {', '.join(map(optimizer_in_words, names))}.",
+        "In each run all optimizers shared one stratified split into training and test rows.",
+        study.method(),
+        "Ranks were compared by Friedman's and Nemenyi's tests, and pairs by Wilcoxon's signed-rank test with Holm's "
+        "correction (Demšar 2006).",
+    ]
