@@ -52,3 +52,18 @@ def make_cohort():
         return pd.DataFrame(values, index, [f"g{column}" for column in range(genes)]), y
 
     return make
+
+
+@pytest.fixture(scope="session")
+def make_clinical_cohort(make_cohort):
+    """Simulate (X, y) in which age, stage and the genes g3 and g4 matter, and the two sites differ in baseline."""
+
+    def make(patients=200, seed=0):
+        X, y = make_cohort(patients, 30, (0.8, 0.6, 0.0, 0.9, -0.9), seed)
+        site = np.where(X.pop("g2") > 0, "north", "south")
+        y["time"] = np.round(y["time"] * np.where(site == "north", 30, 10), 1)
+        stage = pd.cut(X.pop("g1"), [-9, -0.5, 0.5, 9], labels=["I", "II", "III"]).astype(str)
+        age = 60 + 10 * X.pop("g0")
+        return X.assign(age=age, stage=stage, site=site), y
+
+    return make

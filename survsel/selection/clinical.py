@@ -86,6 +86,14 @@ def code(frame: pd.DataFrame, terms: Sequence[Term], new_levels: str = "refuse")
     return coded
 
 
+def gap_notes(frame: pd.DataFrame, covariates: list[str]) -> list[str]:
+    """A sentence for each covariate with missing values."""
+    gaps = {name: frame[name].isna().sum() for name in covariates}
+    return [
+        f"{name} is missing for {n} of the patients, who get the training average." for name, n in gaps.items() if n
+    ]
+
+
 def stratum_labels(frame: pd.DataFrame, strata: Sequence[str]) -> np.ndarray:
     """Each patient's stratum as text; empty without strata."""
     if not strata:

@@ -17,16 +17,18 @@ from survsel.optimizers import Proposer, optimizer_name
 from survsel.searching.driver import search
 from survsel.searching.refinement import fill, swap
 from survsel.selection.base import NamedSelector
-from survsel.selection.calibration import calibration_slope
 from survsel.selection.clinical import Names, stratum_labels
 from survsel.selection.fingerprints import Fingerprints
+from survsel.selection.inner_folds import rehearse
+from survsel.selection.plan import LONGEST_LIST, Plan
 from survsel.selection.signature import Signature
 from survsel.selection.training import Training
-from survsel.selection.tuning import LONGEST_LIST, Plan, make_plan
+from survsel.selection.tuning import Tuning, tune
 from survsel.workers import RandomState, one_thread
 
 UNLIMITED_WEIGHT = 0.9
 LARGEST_POOL = 5000
+SMALLEST_SPREAD = 0.05  # of the gene score, in log hazard
 
 
 class CoxSelector(NamedSelector):
@@ -116,19 +118,20 @@ class CoxSelector(NamedSelector):
         frame = self._learn_columns(X)
         with one_thread():
             training = self.training(frame, y)
-            plan = self.plan(training)
+            tuning = self.tune(training)
+            plan = tuning.plan
             pool = np.flatnonzero(plan.matrix.variance) if self.pool_size is None else plan.pool
             weight = UNLIMITED_WEIGHT if self.n_genes is None else 1.0
             values = training.standardised(pool)[0]
             loss = CoxLoss(training.sets, values, plan.ridge[pool], training.fixed, self.engine, weight)
             mask = self._search(loss, plan.size)
             coefficients = loss.fit(mask).genes if self.n_genes is None else plan.coefficients(loss, pool, mask)
-            self.slope_, notes = self._slope(plan, coefficients, values[mask])
+            self.slope_, notes = self._slope(tuning, coefficients, values[mask])
             order = np.argsort(-np.abs(coefficients), kind="stable")
             signature = training.freeze(pool[mask][order], self.slope_ * coefficients[order])
         self.tuning_: dict[str, Any] = {
-            "signal": plan.signal if plan.evidence else "not tuned",
-            "log_bayes_factors": plan.evidence,
+            "signal": plan.signal if tuning.evidence else "not tuned",
+            "log_bayes_factors": tuning.evidence,
             "n_genes": len(signature.genes),
             "median_penalizer": float(np.median(loss.ridge) / len(frame)),
             "pool_size": len(pool),
@@ -159,7 +162,7 @@ class CoxSelector(NamedSelector):
         optimizer_name(self.optimizer)
         return Training(frame, y, self.covariates, self.strata, self.include, self.candidates, self.ties)
 
-    def plan(self, training: Training) -> Plan:
+    def tune(self, training: Training) -> Tuning:
         """Tune and screen."""
         forced, usable = len(training.forced), training.matrix.n_usable
         wanted = None if self.n_genes in ("auto", None) else require_count("n_genes", self.n_genes, 1)
@@ -172,14 +175,14 @@ class CoxSelector(NamedSelector):
             raise InputError("No candidate gene varies between patients, beyond what covariates and strata explain.")
         penalizer = None if self.penalizer == "auto" else float(self.penalizer)
         if self.n_genes is None and self.pool_size is None and penalizer is not None:
-            return Plan(training.matrix, usable, np.arange(0), penalizer, None, None, {})
-        plan = make_plan(training.matrix, min(room, LONGEST_LIST), wanted and room, penalizer, pool_size)
-        if plan.size > len(plan.pool):
+            return Tuning(Plan(training.matrix, usable, np.arange(0), penalizer), {})
+        tuning = tune(training.matrix, min(room, LONGEST_LIST), wanted and room, penalizer, pool_size)
+        if tuning.plan.size > (available := len(tuning.plan.pool)):
             raise InputError(
-                f"n_genes={wanted} cannot be reached: there are only {len(plan.pool)} distinct, varying genes to "
+                f"n_genes={wanted} cannot be reached: there are only {available} distinct, varying genes to "
                 "choose from. Ask for fewer, or widen the pool or the candidates."
             )
-        return plan
+        return tuning
 
     def _search(self, loss: CoxLoss, size: int) -> np.ndarray:
         limit = None if self.n_genes is None else size
@@ -200,12 +203,14 @@ class CoxSelector(NamedSelector):
         )
         return mask
 
-    def _slope(self, plan: Plan, coefficients: np.ndarray, values: np.ndarray) -> tuple[float, list[str]]:
+    def _slope(self, tuning: Tuning, coefficients: np.ndarray, values: np.ndarray) -> tuple[float, list[str]]:
         if self.n_genes is None or not self.calibrate:
             return 1.0, ["The gene score was not calibrated: use it to rank patients, not for survival probabilities."]
-        slope, is_floor = calibration_slope(plan, len(coefficients), coefficients @ values)
-        note = "The gene score did not predict in inner folds, so its coefficients were set to their small floor."
-        return slope, [note] * is_floor
+        slope = (tuning.rehearsal or rehearse(tuning.plan, len(coefficients))).slope
+        floor = SMALLEST_SPREAD / spread if (spread := float((coefficients @ values).std())) > 0 else 1.0
+        if slope > floor:
+            return slope, []
+        return floor, ["The gene score did not predict in inner folds, so its coefficients were set to a small floor."]
 
     def _with_provenance(self, signature: Signature, training: Training) -> Signature:
         settings = self.get_params(deep=False) | {"optimizer": optimizer_name(self.optimizer)}

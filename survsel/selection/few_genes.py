@@ -16,7 +16,7 @@ EVIDENCE_SLACK = 1.0
 
 
 class Path(NamedTuple):
-    """The size to use, the log Bayes factor of the best size against no genes, and the pool to search."""
+    """The size to use, the log Bayes factor of the best list against no genes, and the pool to search."""
 
     size: int
     evidence: float
@@ -53,8 +53,8 @@ def grow(matrix: GeneMatrix, longest: int, pool_size: int) -> Path:
         rivals = -betaln(len(chosen) + 1, matrix.n_usable - len(chosen) + 1) - np.log(matrix.n_usable + 1)
         evidence.append(np.nan_to_num(fit.log_likelihood - without_genes - narrowing - rivals, nan=-1e9))
         lists.append(chosen)
-    size = int(np.flatnonzero(np.array(evidence) >= max(evidence) - EVIDENCE_SLACK)[-1]) + 1
+    strong = lists[np.flatnonzero(np.array(evidence) >= max(evidence) - EVIDENCE_SLACK)[-1]]
     # Every step's runners-up take turns, so that the neighbours of the first gene do not fill the pool.
-    in_turn = np.concatenate((lists[size - 1], chosen, np.array(rankings).T.ravel()))
+    in_turn = np.concatenate((strong, chosen, np.array(rankings).T.ravel()))
     once = in_turn[np.sort(np.unique(in_turn, return_index=True)[1])]
-    return Path(size, float(max(evidence)), matrix.distinct(once)[:pool_size])
+    return Path(len(strong), float(max(evidence)), matrix.distinct(once)[:pool_size])

@@ -53,7 +53,7 @@ class AllGeneRidge:
             unspent = np.square(dtrtri(upper)[0]).sum(axis=1)  # one minus each patient's leverage
             left_out[rows] = scores - (sets.event - expected) * (1 - unspent) / (expected * unspent)
             evidence += fit.log_likelihood - sets.evaluate(offset)[0] - np.log(upper.diagonal()).sum()
-        return fitted, left_out, evidence
+        return fitted, left_out, float(evidence)
 
 
 def heavy_ridge(matrix: GeneMatrix) -> np.ndarray:

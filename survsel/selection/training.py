@@ -1,5 +1,6 @@
 """The training patients, with each column in its role, and the freezing of a gene score learnt on them."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -15,9 +16,10 @@ from survsel.cox.scaling import Scaling, standardise
 from survsel.errors import InputError, listed
 from survsel.objectives.features import as_numbers, columns_named
 from survsel.objectives.gene_matrix import GeneMatrix
-from survsel.selection.clinical import Names, as_names, code, is_reference, learn_terms, stratum_labels
+from survsel.selection.clinical import Names, as_names, code, gap_notes, is_reference, learn_terms, stratum_labels
 from survsel.selection.signature import Signature
 
+Model = tuple[np.ndarray, np.ndarray]  # genes, and their standardised coefficients
 FEWEST_EVENTS = 5
 # A fit has run away if one variable alone puts patients this many log hazards apart; it then gets a weak normal prior.
 RUNAWAY, PRIOR_SPREAD = 12.0, 2.5
@@ -49,10 +51,8 @@ class Training:
         self.terms = learn_terms(frame, covariates)
         self.candidates = self._candidate_columns(given, candidates)
 
-        self._coded = code(frame, self.terms)[self.sets.order]
         self._estimated = ~is_reference(self.terms)
-        forced = as_numbers(columns_named(frame, self.forced, "forced genes"))[self.sets.order]
-        fixed, self._fixed_scaling = standardise(np.hstack((self._coded[:, self._estimated], forced)))
+        fixed, self._fixed_scaling = standardise(self._fixed_values(frame)[self.sets.order])
         self.fixed = fixed.T
         self._fixed_names = [
             term.covariate if term.level is None else f"{term.covariate} = {term.level}"
@@ -64,9 +64,10 @@ class Training:
                 f"{self.event.sum()} events cannot support {len(self.fixed)} unpenalised terms "
                 f"({listed(self._fixed_names)}). Merge rare levels, or use fewer covariates and forced genes."
             )
-        for name in covariates:
-            if gaps := frame[name].isna().sum():
-                self.notes.append(f"{name} is missing for {gaps} of the patients, who get the training average.")
+        self.notes += gap_notes(frame, covariates)
+        for term, values in zip(self.terms, code(frame, self.terms).T, strict=True):
+            if term.level is not None and term.center < 1 and not self.event[values > 0].any():
+                self.notes.append(f"No patient with {term.covariate} = {term.level} has an event.")
 
     def _candidate_columns(self, given: pd.Index, candidates: Names) -> np.ndarray:
         is_candidate = np.ones(self.frame.shape[1], bool)
@@ -85,6 +86,12 @@ class Training:
             if name in self.frame.columns and is_candidate[self.frame.columns.get_loc(name)]:
                 raise InputError(f"X has a column {name!r}, which would be taken for a gene. Drop it from X.")
         return np.flatnonzero(is_candidate)
+
+    def _fixed_values(self, frame: pd.DataFrame) -> np.ndarray:
+        coded = code(frame, self.terms, new_levels="average")[:, self._estimated]
+        return (
+            np.hstack((coded, as_numbers(columns_named(frame, self.forced, "forced genes")))) if self.forced else coded
+        )
 
     @cached_property
     def matrix(self) -> GeneMatrix:
@@ -125,20 +132,34 @@ class Training:
             preparation=dict(self.frame.attrs.get("preparation", {})),
         )
 
+    def risks(self, models: Sequence[Model], others: pd.DataFrame) -> Iterator[np.ndarray]:
+        """What each model's signature would predict for ``others``, who have the same columns, at a small cost."""
+        union = np.unique(np.concatenate([genes for genes, _ in models]))
+        values, scaling = self.standardised(union)
+        their_values = scaling.apply(as_numbers(others.iloc[:, self.candidates[union]]))
+        their_fixed = self._fixed_scaling.apply(self._fixed_values(others))
+        for genes, coefficients in models:
+            places = union.searchsorted(genes)
+            fixed = self._fit_fixed(self.fixed, coefficients @ values[places])
+            yield (their_values[:, places] * coefficients).sum(axis=1) + (their_fixed * fixed).sum(axis=1)
+
     def _fit_fixed(self, fixed: np.ndarray, offset: np.ndarray | None) -> np.ndarray:
+        if not len(fixed):
+            return np.zeros(0)
         fit = fit_unpenalised(self.sets, fixed, offset)
-        span = np.ptp(fixed, axis=1)
-        is_indicator = np.array([len(np.unique(variable)) <= 3 for variable in fixed], bool)
-        runaway = np.abs(fit.fixed) * np.where(is_indicator, span, 1.0) > RUNAWAY
-        if not runaway.any() and np.isfinite(fit.log_likelihood):
-            return fit.fixed
+        # An indicator, whose third value is a filled gap, is judged by its whole step; any other by one deviation.
+        step = np.array([np.ptp(variable) if len(np.unique(variable)) <= 3 else 1.0 for variable in fixed])
+        runaway = np.abs(fit.fixed) * step > RUNAWAY
+        if not runaway.any():
+            if np.isfinite(fit.log_likelihood):
+                return fit.fixed
+            runaway[:] = True
         note = (
-            f"{listed(np.array(self._fixed_names[: len(fixed)])[runaway if runaway.any() else slice(None)])} separates "
-            "the deaths from the rest, so its hazard ratio has no finite estimate. A weak prior keeps it finite; "
-            "consider merging rare levels."
+            f"There is no finite hazard ratio for {listed(np.array(self._fixed_names[: len(fixed)])[runaway])}, so a "
+            "weak prior was used. Consider merging rare levels."
         )
         self.notes += [note] * (note not in self.notes)
-        ridge = (np.where(is_indicator, span, 1.0) / PRIOR_SPREAD) ** 2 * (runaway | ~runaway.any())
+        ridge = (step / PRIOR_SPREAD) ** 2 * runaway
         return fit_ridge(self.sets, self.sets.centred(fixed), ridge, fixed[:0], offset).genes
 
 

@@ -1,8 +1,8 @@
 """Tidy CSV that R reads with no options and that a spreadsheet does not run."""
 
-import csv
 import re
 from collections.abc import Callable, Mapping
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +11,7 @@ from survsel.storage.files import PathName, whole_file
 
 # Apostrophes already in front count too, so that removing one always restores the text. Plain numbers are no formula.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)'*(\s*[=+@-]|[\t\r])")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]|^\s')
 
 
 def _make_inert(cell: object) -> object:
@@ -29,10 +30,12 @@ def _map_text(frame: pd.DataFrame, change: Callable[[object], object]) -> pd.Dat
     return changed
 
 
-def _cell(value: object) -> object:
+def _cell(value: object) -> str:
     if pd.isna(value):
         return "NA"
-    return str(value).upper() if pd.api.types.is_bool(value) else value
+    text = str(value).upper() if pd.api.types.is_bool(value) else str(value)
+    # The csv module would leave a lone carriage return unquoted, and a spreadsheet would start a row there.
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def write_csv(frame: pd.DataFrame, path: PathName) -> None:
@@ -42,9 +45,8 @@ def write_csv(frame: pd.DataFrame, path: PathName) -> None:
     """
     inert = _map_text(frame, _make_inert)
     with whole_file(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(inert.columns)
-        writer.writerows(map(_cell, row) for row in inert.itertuples(index=False, name=None))
+        for row in chain([inert.columns], inert.itertuples(index=False, name=None)):
+            stream.write(",".join(map(_cell, row)) + "\n")
 
 
 def write_tables(tables: Mapping[str, pd.DataFrame], folder: PathName) -> None:

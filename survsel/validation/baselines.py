@@ -1,7 +1,7 @@
 """What a gene list is compared with. Each is fitted on the same patients, beside the same covariates and strata."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -16,13 +16,12 @@ from survsel.objectives.features import as_frame
 from survsel.selection.cox_selector import CoxSelector
 from survsel.selection.many_genes import heavy_ridge
 from survsel.selection.signature import Signature
-from survsel.selection.training import Training
+from survsel.selection.training import Model, Training
 from survsel.workers import one_thread
 
 INNER_FOLDS = 5
 PATH_LENGTH = 30
 PATH_ENDS = (0.2, 0.04, 0.008)  # the smallest penalty as a share of the largest; the next is tried if the end wins
-Model = tuple[np.ndarray, np.ndarray]  # genes, and their standardised coefficients
 
 
 def coxnet(training: Training, size: int, seed: int, l1_ratio: float) -> Model:
@@ -77,12 +76,10 @@ def all_gene_ridge(training: Training, size: int, seed: int) -> Model:
     return usable, fit_ridge(training.sets, matrix.take(usable), ridge, matrix.fixed, tolerance=1e-8).genes
 
 
-def random_lists(training: Training, size: int, seed: int, count: int) -> Iterator[Model]:
-    """Lists drawn at random, under the heavy ridge. A seed gives the same lists in every fold, as far as it can."""
-    usable, rng = training.matrix.variance > 0, np.random.default_rng(seed)
-    for _ in range(count):
-        drawn = rng.permutation(len(usable))
-        yield _heavily_shrunk(training, drawn[usable[drawn]][:size])
+def random_lists(training: Training, size: int, seed: int, count: int) -> list[Model]:
+    """Lists drawn at random, under the heavy ridge. A seed gives the same lists among the same genes."""
+    usable, rng = np.flatnonzero(training.matrix.variance), np.random.default_rng(seed)
+    return [_heavily_shrunk(training, rng.choice(usable, size, replace=False)) for _ in range(count)]
 
 
 def _heavily_shrunk(training: Training, genes: np.ndarray) -> Model:

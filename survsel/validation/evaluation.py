@@ -16,6 +16,7 @@ from survsel.metrics.measure import Measure, average
 from survsel.selection.clinical import stratum_labels
 from survsel.selection.result import Result
 from survsel.selection.signature import Signature, require_follow_up
+from survsel.selection.training import FEWEST_EVENTS
 
 OURS = "survsel"
 # A patient sways the others' scores as much as they sway that patient's, which can double the variance.
@@ -87,11 +88,17 @@ class Evaluation:
             "external": ndtri(0.975),
             "apparent": np.nan,
         }[label]
+        self._remark = ""
+        if event.sum() < FEWEST_EVENTS:
+            self._reach, self._remark = np.nan, "too few events for an interval"
 
     def row(self, measures: Sequence[Measure], bounds: tuple[float, float] = (0, 1)) -> dict[str, Any]:
         """The mean of one measure for each part, with its interval."""
         mean = average(measures, [part.rows for part in self.parts], self.patients)
-        return self._interval(mean.estimate, mean.variance, bounds) | {"evaluation": self.label, "note": mean.note}
+        return self._interval(mean.estimate, mean.variance, bounds) | {
+            "evaluation": self.label,
+            "note": mean.note or self._remark,
+        }
 
     def _interval(self, estimate: float, variance: float, bounds: tuple[float, float]) -> dict[str, Any]:
         lower, upper = np.clip(estimate + np.array([-1, 1]) * self._reach * np.sqrt(variance), *bounds)
@@ -158,7 +165,8 @@ def verdicts(tables: dict[str, pd.DataFrame]) -> list[str]:
     if np.isnan(ours.estimate):
         return [f"{opening} cannot be computed: {ours.note}."]
     if np.isnan(ours.lower):
-        return [f"{opening}: {ours.estimate:.3f}. It is optimistic, and no evidence that the list predicts."]
+        why = "It is optimistic" if ours.evaluation == "apparent" else "It rests on too few events for an interval"
+        return [f"{opening}: {ours.estimate:.3f}. {why}, and is no evidence that the list predicts."]
     subject = "The model, covariates included," if "clinical" in figures.index else "The list"
     sentences = [
         f"{opening}: {ours.estimate:.3f} (95% interval {ours.lower:.3f} to {ours.upper:.3f}).",

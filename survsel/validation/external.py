@@ -14,7 +14,7 @@ from survsel.metrics.calibration import calibration_table
 from survsel.metrics.kaplan_meier import censoring_curve
 from survsel.metrics.measure import Measure
 from survsel.objectives.features import as_frame, as_numbers
-from survsel.selection.clinical import code, stratum_labels
+from survsel.selection.clinical import code, gap_notes, stratum_labels
 from survsel.selection.result import risk_table
 from survsel.selection.signature import Signature
 from survsel.storage.files import PathName
@@ -79,9 +79,7 @@ def apply(
     used, changes = match(given, frame, scaling, allow_missing)
     notes += changes
     scores = risk_table(used, frame)
-    for name in used.covariates:
-        if gaps := frame[name].isna().sum():
-            notes.append(f"{name} is missing for {gaps} of the patients, who get the training average.")
+    notes += gap_notes(frame, used.covariates)
     if times is not None:
         for horizon, survival in used.survival(frame, times).items():
             scores[f"survival_at_{horizon:g}"] = survival.to_numpy()

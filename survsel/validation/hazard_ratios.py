@@ -33,7 +33,7 @@ def external_tests(
 
 
 def _per_sd(score: pd.Series) -> np.ndarray:
-    return (score / (score.std() or 1.0)).to_numpy()[:, None]
+    return (score / (score.std() if score.nunique() > 1 else 1.0)).to_numpy()[:, None]
 
 
 def _independent(covariates: np.ndarray) -> np.ndarray:

@@ -15,8 +15,8 @@ from survsel.metrics.kaplan_meier import censoring_curve
 from survsel.metrics.measure import Measure, average
 from survsel.selection.cox_selector import CoxSelector
 from survsel.selection.signature import Signature
-from survsel.selection.training import Training
-from survsel.validation.baselines import MODELS, Model, random_lists
+from survsel.selection.training import Model, Training
+from survsel.validation.baselines import MODELS, random_lists
 from survsel.validation.evaluation import OURS, Scores
 from survsel.workers import child_seeds
 
@@ -94,18 +94,17 @@ def run_fold(
         scores.add(name, signature, unseen)
         result.sizes[name] = len(signature.genes)
 
-    def harrell(model: Model) -> Measure:
-        return observed.harrell(training.freeze(*model).predict(unseen, new_levels="average"))
+    def harrell(models: list[Model]) -> list[Measure]:
+        return list(map(observed.harrell, training.risks(models, unseen)))
 
     if "random" in baselines:
-        result.random_lists = list(map(harrell, random_lists(training, size, list_seed, RANDOM_LISTS)))
+        result.random_lists = harrell(random_lists(training, size, list_seed, RANDOM_LISTS))
         everyone = [np.arange(len(fold.test))] * RANDOM_LISTS
         scores.measures["random"] = {HARRELL: average(result.random_lists, everyone, len(fold.test))}
         result.sizes["random"] = len(fitted.genes_)
-    if len((plan := fitted.plan(training)).pool):
-        result.by_size = {
-            size + len(training.forced): harrell(plan.quick_list(size)) for size in SIZES if size <= len(plan.pool)
-        }
+    plan = fitted.tune(training).plan
+    if lists := {size + len(training.forced): plan.quick_list(size) for size in SIZES if size <= len(plan.pool)}:
+        result.by_size = dict(zip(lists, harrell(list(lists.values())), strict=True))
     without_genes = Training(seen, y_seen, fitted.covariates, fitted.strata, candidates=[], ties=fitted.ties)
     name = "clinical" if without_genes.terms else "kaplan_meier"
     scores.add(name, without_genes.freeze(np.arange(0), np.zeros(0)), unseen)
