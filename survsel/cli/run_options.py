@@ -1,5 +1,6 @@
 """Options for where a run computes and where its results go."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -55,7 +56,11 @@ def add_report(result: Any, folder: Path, data: Any, options: dict[str, Any]) ->
     """Write report.html and plots/ unless told not to. Returns the command's last line."""
     if not options["report"]:
         return f"The results are in {options['out']}."
-    from survsel.reporting.report import write_report
+    gc.disable()  # the figures live to the end, so scanning them for garbage only costs time
+    try:
+        from survsel.reporting.report import write_report
 
-    write_report(result, folder / REPORT, data, plots=folder / "plots")
+        write_report(result, folder / REPORT, data, plots=folder / "plots")
+    finally:
+        gc.enable()
     return f"The results are in {options['out']}. Start with {options['out'] / REPORT}."

@@ -17,7 +17,8 @@ SELECTED = "validate or describe"
 MOST_COLUMNS = 500
 COLOUR_LIMIT = 2.5  # standard deviations
 _SIGNS = (panels.HIGH, panels.LOW)
-_DIVERGING = LinearSegmentedColormap.from_list("survsel", [panels.LOW, "#F7F7F7", panels.HIGH])
+# With fewer than 50 shades, matplotlib keeps the colour bar as vectors, which is quicker.
+_DIVERGING = LinearSegmentedColormap.from_list("survsel", [panels.LOW, "#F7F7F7", panels.HIGH], 41)
 
 
 def _strongest(genes: pd.DataFrame) -> pd.DataFrame:
@@ -79,13 +80,14 @@ def plot_heat_map(result: Tabled, ax: Axes | None = None) -> Axes:
         vmin=-COLOUR_LIMIT,
         vmax=COLOUR_LIMIT,
         aspect="auto",
-        interpolation="nearest",
+        interpolation="none",
         extent=(0, len(order), len(shown) - 0.5, -0.5),
     )
     figure: Any = ax.figure
     bar = figure.colorbar(image, ax=ax, ticks=[-2, 0, 2], shrink=min(1, 10 / len(shown)), aspect=14, pad=0.03)
     bar.ax.tick_params(labelsize=style.FONT_SIZE - 1, color=style.MUTED)
     bar.ax.set_title("SD", fontsize=style.FONT_SIZE - 1)
+    bar.solids.set_edgecolor("face")
     bar.outline.set_visible(False)
     ax.locator_params(axis="x", nbins=3, integer=True)
     panels.label_rows(ax, panels.gene_labels(shown))
