@@ -10,6 +10,7 @@ from survsel.searching.refinement import fill, swap
 
 LIGHT_RIDGE = 3.0  # a normal prior with a standard deviation of 0.58 log hazard for each of the gene's own
 ENTRANTS_PER_STEP = 10
+LONGEST_QUEUE = 40  # earlier entrants that stay within reach of a swap
 PATIENCE = 3
 # A list whose evidence is this close to the best counts as equally good, and the longer one predicts better.
 EVIDENCE_SLACK = 1.0
@@ -40,11 +41,12 @@ def grow(matrix: GeneMatrix, longest: int, pool_size: int) -> Path:
     while len(lists) < longest and (not lists or len(lists) - 1 - np.argmax(evidence) < PATIENCE):
         rankings.append(matrix.best(matrix.products(sets.event - expected) ** 2 / curvature, pool_size))
         fresh = rankings[-1][~np.isin(rankings[-1], entered)][:ENTRANTS_PER_STEP]
-        entered = matrix.distinct(np.concatenate((entered, fresh)))
+        waiting = entered[~np.isin(entered, chosen)][-LONGEST_QUEUE:]
+        entered = matrix.distinct(np.concatenate((chosen, waiting, fresh)))
         if len(entered) == len(chosen):
             break
         loss = matrix.loss(entered, ridge)
-        mask = swap(loss, fill(loss, np.isin(entered, chosen), len(chosen) + 1))
+        mask = swap(loss, fill(loss, np.arange(len(entered)) < len(chosen), len(chosen) + 1))
         chosen, fit, genes = entered[mask], loss.fit(mask), loss.genes[mask]
         scores = fit.genes @ genes + fit.fixed @ loss.fixed
         expected = sets.evaluate(scores)[1]

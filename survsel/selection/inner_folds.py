@@ -10,6 +10,7 @@ from survsel.errors import InputError
 from survsel.selection.plan import Plan
 
 INNER_FOLDS = 5
+ENOUGH_EVENTS = 1000  # once this many have been held out, further folds would only cost time
 GUARD_RIDGE = 0.25  # keeps the slope finite when the score orders every death
 
 
@@ -26,8 +27,9 @@ def rehearse(plan: Plan, size: int) -> Rehearsal:
     # Deaths and the censored are dealt out in order of time: the folds are alike, and need no seed.
     fold_of = np.empty(len(sets), int)
     fold_of[np.argsort(sets.event, kind="stable")] = np.arange(len(sets)) % INNER_FOLDS
+    folds = min(INNER_FOLDS, int(np.ceil(INNER_FOLDS * ENOUGH_EVENTS / sets.event.sum())))
     held_out = np.zeros(len(sets))
-    for fold in range(INNER_FOLDS):
+    for fold in range(folds):
         try:
             genes, coefficients = plan.among(np.flatnonzero(fold_of != fold)).quick_list(size)
         except InputError:  # the fold held every informative death, so it has no score

@@ -9,8 +9,6 @@ from survsel.selection.inner_folds import Rehearsal, rehearse
 from survsel.selection.plan import LONGEST_LIST, DiffusePlan, Plan
 
 POOL_PER_GENE = 3
-# In log-likelihood: the lead in evidence that a few genes need, and the lead in inner folds that overturns it.
-EVIDENCE_LEAD, REHEARSAL_LEAD = 1.0, 6.0
 
 
 class Tuning(NamedTuple):
@@ -33,10 +31,12 @@ def tune(matrix: GeneMatrix, longest: int, size: int | None, penalizer: float | 
     path = few_genes.grow(matrix, longest, pool_size)
     few = Plan(matrix, size or path.size, path.pool, penalizer)
     evidence = {few.signal: path.evidence, many.signal: many.model.evidence(matrix)}
-    if path.evidence < max(evidence[many.signal], 0) + EVIDENCE_LEAD:
+    if path.evidence < max(evidence[many.signal], 0):
         return Tuning(many, evidence)
-    # In a large cohort the all-gene model is fitted in blocks, which understates its evidence.
+    if len(matrix.rows) <= many_genes.LARGEST_BLOCK:
+        return Tuning(few, evidence)
+    # Fitting in blocks understates the all-gene model's evidence; but a cohort this large lets inner folds decide.
     few_rehearsed, many_rehearsed = rehearse(few, few.size), rehearse(many, many.size)
-    if many_rehearsed.log_likelihood > few_rehearsed.log_likelihood + REHEARSAL_LEAD:
+    if many_rehearsed.log_likelihood > few_rehearsed.log_likelihood:
         return Tuning(many, evidence, many_rehearsed)
     return Tuning(few, evidence, few_rehearsed)
