@@ -1,7 +1,7 @@
 """The estimator that turns a cohort into a short gene list."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from survsel.metrics.concordance import harrell_c
 from survsel.objectives.cox import CoxObjective
 from survsel.objectives.cox_loss import CoxLoss
 from survsel.objectives.features import as_numbers
-from survsel.optimizers import Proposer, optimizer_name
+from survsel.optimizers import Proposer, optimizer_name, resolve_optimizer
 from survsel.searching.driver import search
 from survsel.searching.refinement import fill, swap
 from survsel.selection.base import NamedSelector
@@ -158,8 +158,9 @@ class CoxSelector(NamedSelector):
 
     def training(self, frame: pd.DataFrame, y: Any) -> Training:
         """These patients, with the columns in the roles that this selector gives them."""
-        CoxObjective(0.0 if self.penalizer == "auto" else self.penalizer, self.engine, self.ties)  # type: ignore[arg-type]
-        optimizer_name(self.optimizer)
+        # These two refuse bad settings before any work is done.
+        CoxObjective(0.0 if self.penalizer == "auto" else cast(float, self.penalizer), self.engine, self.ties)
+        resolve_optimizer(self.optimizer)
         return Training(frame, y, self.covariates, self.strata, self.include, self.candidates, self.ties)
 
     def tune(self, training: Training) -> Tuning:
@@ -174,6 +175,8 @@ class CoxSelector(NamedSelector):
         if not usable:
             raise InputError("No candidate gene varies between patients, beyond what covariates and strata explain.")
         penalizer = None if self.penalizer == "auto" else float(self.penalizer)
+        if penalizer == 0 and (wanted or 0) >= training.event.sum():
+            raise InputError(f"{training.event.sum()} events cannot support {wanted} genes without a penalty.")
         if self.n_genes is None and self.pool_size is None and penalizer is not None:
             return Tuning(Plan(training.matrix, usable, np.arange(0), penalizer), {})
         tuning = tune(training.matrix, min(room, LONGEST_LIST), wanted and room, penalizer, pool_size)

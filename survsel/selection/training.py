@@ -95,6 +95,11 @@ class Training:
 
     @cached_property
     def matrix(self) -> GeneMatrix:
+        if len(self.fixed) and not fit_unpenalised(self.sets, self.fixed).log_likelihood < -1e-3:
+            raise InputError(
+                f"The deaths are put in perfect order by {listed(self._fixed_names)}, which leaves nothing for genes "
+                "to explain. Leave out whatever was derived from the outcome."
+            )
         return GeneMatrix.read(self.frame, self.candidates, self.sets, self.fixed)
 
     def standardised(self, genes: np.ndarray) -> tuple[np.ndarray, Scaling]:

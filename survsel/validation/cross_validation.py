@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from survsel.cox.outcome import as_outcome, outcome_array, require_events
-from survsel.errors import InputError, listed, require_choice, require_count
+from survsel.errors import InputError, require_choice, require_count
 from survsel.metrics.accuracy import HARRELL, time_grid
 from survsel.metrics.calibration import calibration_table
 from survsel.metrics.stability import mean_jaccard, nogueira_index
@@ -20,7 +20,15 @@ from survsel.selection.cox_selector import CoxSelector
 from survsel.selection.result import Selection, describe
 from survsel.selection.training import FEWEST_EVENTS
 from survsel.validation.baselines import MODELS
-from survsel.validation.evaluation import OURS, Evaluated, Evaluation, as_horizons, group_curves, verdicts
+from survsel.validation.evaluation import (
+    OURS,
+    Evaluated,
+    Evaluation,
+    as_horizons,
+    group_curves,
+    require_one_row_each,
+    verdicts,
+)
 from survsel.validation.outer_fold import Cohort, FoldResult, make_folds, run_fold
 from survsel.validation.permutation import group_separation, mean_held_out, p_value, run_permutation
 from survsel.workers import RandomState, child_seeds, run_tasks
@@ -127,11 +135,7 @@ def validate(
 
 def _checked_cohort(selector: CoxSelector, X: Any, y: Any, folds: int) -> Cohort:
     frame = as_frame(X)
-    if not frame.index.is_unique:
-        raise InputError(
-            f"The patients {listed(frame.index[frame.index.duplicated()].unique())} have several rows in X, which "
-            "could fall on both sides of a split. Keep one row each, or reset the index if they are different patients."
-        )
+    require_one_row_each(frame)
     event, time = as_outcome(y, frame.index)
     require_events(event, max(folds, -(-FEWEST_EVENTS * folds // (folds - 1))), f"validation in {folds} folds")
     strata = np.unique(stratum_labels(frame, as_names(selector.strata)), return_inverse=True)[1]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from survsel.errors import InputError
+from survsel.errors import InputError, listed
 from survsel.metrics.accuracy import HARRELL, Key, Observed, default_horizons
 from survsel.metrics.calibration import risk_slope
 from survsel.metrics.kaplan_meier import survival_curve
@@ -64,6 +64,15 @@ class Scores:
             self.measures[method] = self.observed.discrimination(risk) | self.measures[method]
             self.risks[method] = risk
         return survival
+
+
+def require_one_row_each(frame: pd.DataFrame) -> None:
+    """Refuse patients who would count twice, or sit on both sides of a split."""
+    if not frame.index.is_unique:
+        raise InputError(
+            f"The patients {listed(frame.index[frame.index.duplicated()].unique())} have several rows in X. Keep one "
+            "row each, or reset the index if they are different patients."
+        )
 
 
 def as_horizons(times: Any, event: np.ndarray, time: np.ndarray) -> np.ndarray:

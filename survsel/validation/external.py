@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,16 @@ from survsel.selection.clinical import code, gap_notes, stratum_labels
 from survsel.selection.result import risk_table
 from survsel.selection.signature import Signature
 from survsel.storage.files import PathName
-from survsel.validation.evaluation import OURS, Evaluated, Evaluation, Scores, as_horizons, group_curves, verdicts
+from survsel.validation.evaluation import (
+    OURS,
+    Evaluated,
+    Evaluation,
+    Scores,
+    as_horizons,
+    group_curves,
+    require_one_row_each,
+    verdicts,
+)
 from survsel.validation.hazard_ratios import external_tests
 from survsel.validation.matching import match
 
@@ -63,8 +73,12 @@ def apply(
     rivals : dict, optional
         Other signatures, by name, to compare on the same patients.
     """
+    if not isinstance(signature, Signature | str | PathLike):
+        raise InputError(f"apply takes a Signature, such as selector.signature_, or its file; not {signature!r}.")
     given = signature if isinstance(signature, Signature) else Signature.load(signature)
     frame = as_frame(X)
+    if y is not None:
+        require_one_row_each(frame)
     outcome = None if y is None else np.column_stack(as_outcome(y, frame.index))
     shared = given.fingerprints.match(frame.index, as_numbers(frame.reindex(columns=given.genes)), outcome)
     notes = []

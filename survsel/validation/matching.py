@@ -70,6 +70,7 @@ def match(signature: Signature, frame: pd.DataFrame, scaling: str, allow_missing
             f"These values lie on another scale than in training: the typical gene's mean is {shift:.1f} training "
             f"standard deviations away{f', and its spread {stretch:.2g} times as wide' * bool(stretch != 1)}. Choose "
             "--scaling cohort to standardise each gene within this cohort (another platform or normalisation), or "
-            "--scaling training to use the values as they are (in Python, scaling=...)."
+            "--scaling training to use the values as they are (in Python, scaling=...). If only one of the two cohorts "
+            "came logged, choose a --transform instead."
         )
     return signature, notes

@@ -4,6 +4,7 @@ import pytest
 from lifelines import CoxPHFitter
 
 from survsel import CoxSelector, InputError, describe
+from survsel.cox.outcome import outcome_array
 
 ROLES = {"covariates": ["age", "stage"], "strata": "site", "iterations": 10}
 
@@ -74,6 +75,10 @@ def test_unusable_clinical_values_are_named(make_clinical_cohort):
         CoxSelector(**ROLES).fit(X.assign(site=X["site"].drop("P0-3")), y)
     with pytest.raises(InputError, match="cannot support"):
         CoxSelector(**ROLES).fit(X.assign(stage=X.index), y)
+    with pytest.raises(InputError, match="perfect order by age"):
+        CoxSelector(**ROLES).fit(
+            X.assign(age=y["time"].argsort().argsort()), outcome_array(y["event"], y["time"].argsort().argsort())
+        )
     signature = CoxSelector(**ROLES).fit(X, y).signature_
     with pytest.raises(InputError, match="stage has the levels V"):
         signature.predict(X.assign(stage="V"))
