@@ -13,6 +13,7 @@ from survsel.reporting.panels import Tabled
 
 HELD_OUT = "validate, or apply on new patients with outcomes"
 CENSOR_PLACES = 300  # along the axis; marks any closer cannot be told apart
+_BLANK = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
 _BAND: dict[str, Any] = {"alpha": 0.15, "linewidth": 0}
 
 
@@ -90,7 +91,7 @@ def plot_comparison(result: Tabled, ax: Axes | None = None) -> Axes:
         ax.plot([row.lower, row.upper], [place, place], color=colour, linewidth=1.4)
         ax.plot(row.estimate, place, "o", color=colour, markersize=5)
         above: Any = {"textcoords": "offset points", "ha": "center", "fontsize": style.FONT_SIZE - 1, "color": colour}
-        ax.annotate(f"{row.estimate:.3f}", (row.estimate, place), (0, 5), **above)
+        ax.annotate(f"{row.estimate:.3f}", (row.estimate, place), (0, 5), bbox=_BLANK, **above)
     panels.label_rows(ax, list(map(panels.method_label, rows["method"])))
     is_concordance = (rows["metric"] == "harrell_c").any()
     if is_concordance:

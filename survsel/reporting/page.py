@@ -67,8 +67,8 @@ def number(value: Any, form: str = ".3f") -> str:
 
 
 def with_interval(estimate: float, lower: float, upper: float, form: str = ".3f") -> str:
-    """Such as ``0.624 (0.557 to 0.690)``."""
-    return number(estimate, form) + ("" if pd.isna(lower) else f" ({lower:{form}} to {upper:{form}})")
+    """Such as ``0.624 (0.557 to 0.690)``. The line break shows only on a phone."""
+    return number(estimate, form) + ("" if pd.isna(lower) else f"\n({lower:{form}} to {upper:{form}})")
 
 
 def counted(count: int, noun: str) -> str:

@@ -51,7 +51,10 @@ def how_selected(signature: Signature) -> list[str]:
     if tuning["signal"] == "many weak genes" and is_limited and settings["penalizer"] == "auto":
         sentences.append("The coefficients were fitted to reproduce the scores of a ridge Cox model of all genes.")
     if is_limited and settings["calibrate"]:
-        sentences.append(f"The gene score was rescaled by a slope from inner held-out folds ({record['slope']:.3g}).")
+        sentences.append(
+            f"The gene score was multiplied by {record['slope']:.3g}, the larger of its slope in inner held-out folds "
+            "and a small positive floor."
+        )
     return sentences
 
 

@@ -29,13 +29,23 @@ def gene_names(genes: pd.DataFrame, most: int = 40) -> list[str]:
     return [*names[:most], *[f"and {len(names) - most:,} more"] * (len(names) > most)]
 
 
+def _footnotes(rows: pd.DataFrame) -> dict[str, str]:
+    """A mark for each distinct reason why a figure is missing or partial."""
+    notes = [note for note in rows["note"].dropna().unique() if note]
+    return {note: f"[{place}]" for place, note in enumerate(notes, 1)}
+
+
 def _estimates(rows: pd.DataFrame, form: str = ".3f") -> list[str]:
-    return [with_interval(row.estimate, row.lower, row.upper, form) for row in rows.itertuples()]
+    marks = _footnotes(rows)
+    return [
+        f"{marks.get(row.note, '')} {with_interval(row.estimate, row.lower, row.upper, form)}".lstrip()
+        for row in rows.itertuples()
+    ]
 
 
 def _caption(rows: pd.DataFrame, subject: str, more: str = "") -> str:
     intervals = ", with 95% intervals" if rows["lower"].notna().any() else ""
-    reasons = "".join(f" {note[0].upper()}{note[1:]}." for note in rows["note"].dropna().unique() if note)
+    reasons = "".join(f" {mark} {note[0].upper()}{note[1:]}." for note, mark in _footnotes(rows).items())
     return f"{subject} ({evaluation_of(rows)}){intervals}.{more}{reasons}"
 
 
@@ -48,7 +58,7 @@ def methods_table(tables: Tables) -> list[Table]:
     columns = {
         "Method": [METHOD_NAMES.get(method, method) for method in rows.index],
         "Harrell's C": _estimates(rows),
-        "survsel minus this": _estimates(gaps, "+.3f"),
+        "survsel minus this": _estimates(gaps.assign(note=None), "+.3f"),
     }
     if len(sizes := figures.query("metric == 'n_genes'")["estimate"]):
         columns["Mean genes"] = [number(size, ",.0f") for size in sizes.reindex(rows.index)]

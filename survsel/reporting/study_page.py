@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from survsel.optimizers import OPTIMIZERS
 from survsel.reporting.page import Page, Plot, Section, Table, counted, number
 from survsel.reporting.provenance import closing_sections, optimizer_in_words
 from survsel.reporting.study_plots import study_plots
@@ -143,11 +142,14 @@ def _leak(study: Study) -> Section:
 
 
 def _methods(study: Study) -> list[str]:
-    names = [name for name in study.settings["optimizers"] if name != CONTROL or name not in OPTIMIZERS]
+    names = [name for name in study.settings["optimizers"] if name != CONTROL]
+    tests = (
+        "Ranks were compared by Friedman's and Nemenyi's tests, and pairs by Wilcoxon's signed-rank test with Holm's "
+        "correction (Demšar 2006)."
+    )
     return [
         f"Random search was compared with {', '.join(map(optimizer_in_words, names))}.",
         "In each run all optimizers shared one stratified split into training and test rows.",
         study.method(),
-        "Ranks were compared by Friedman's and Nemenyi's tests, and pairs by Wilcoxon's signed-rank test with Holm's "
-        "correction (Demšar 2006).",
+        *[tests] * (not study.ranks.empty),
     ]

@@ -67,7 +67,7 @@ def result_of(make_cohort, odd_names):
         "not validated": described,
         "external": lambda: applied(rivals={r"$\rival{$": result("not validated").signature}),
         "apparent": lambda: apply(result("signal").signature, *cohort()),
-        "one patient": lambda: applied(slice(1), censored),
+        "one patient": lambda: applied(slice(1)),
         "no outcomes": lambda: applied(change=lambda X, y: (X.drop(columns="A&B"), None), allow_missing=True),
         "no events": lambda: applied(change=censored),
         "other unit": lambda: applied(change=in_days, scaling="cohort"),

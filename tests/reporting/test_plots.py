@@ -2,6 +2,8 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from lifelines import KaplanMeierFitter
 from matplotlib.figure import Figure
 
@@ -88,3 +90,13 @@ def test_symbols_label_the_genes_and_shared_ones_stay_distinct(result_of):
 
 def test_a_notebook_shows_the_axes(result_of):
     assert survsel.plot_auc(result_of("noise"))._repr_png_().startswith(b"\x89PNG")
+
+
+@settings(max_examples=6)
+@given(patients=st.integers(2, 40), time_step=st.sampled_from([None, 0.5, 100.0]), seed=st.integers(1, 999))
+def test_any_small_or_tied_cohort_has_a_report(result_of, make_cohort, tmp_path_factory, patients, time_step, seed):
+    X, y = make_cohort(patients, genes=200, time_step=time_step, seed=seed)
+    result = survsel.apply(result_of("noise").signature, X, y, scaling="training")
+    page = survsel.write_report(result, tmp_path_factory.mktemp("tied") / "report.html").read_text(encoding="utf-8")
+    assert f"{patients} patients, {y['event'].sum()} event" in page
+    assert ">nan" not in page

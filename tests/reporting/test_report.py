@@ -29,7 +29,7 @@ EXPECTED = {
     "not validated": (3, "This list was not validated"),
     "external": (6, "The list predicts better than chance in this external cohort."),
     "apparent": (4, "This is no validation"),
-    "one patient": (2, "These patients are too few"),
+    "one patient": (4, "These patients are too few"),
     "no outcomes": (2, "The patients were scored"),
     "no events": (2, "These patients are too few"),
     "other unit": (5, "The list predicts better than chance"),
@@ -74,7 +74,7 @@ def written(result_of, tmp_path_factory):
 
 def text_of(folder):
     body = (folder / "report.html").read_text(encoding="utf-8").split("<body>")[1]
-    return unescape(re.sub("<[^>]*>", " ", body))
+    return unescape(re.sub("<[^>]*>|\n", " ", body))
 
 
 def check_in_browser(browser, path, figures):
@@ -136,7 +136,7 @@ def test_the_page_gives_the_results_figures_and_a_method_that_follows_the_settin
         assert phrase in text
     assert "ridge Cox model of all genes" in text_of(written("noise")[0])
     assert "kept age, stage, g1 without penalty" in text_of(written("clinical")[0])
-    assert not re.search("Screening|swapped|rescaled|Pölsterl", text_of(written("unlimited")[0]))
+    assert not re.search("Screening|swapped|multiplied|Pölsterl", text_of(written("unlimited")[0]))
     assert "lacked 1 of its genes" in text_of(written("no outcomes")[0])
     assert "own means and spreads" in text_of(written("other unit")[0])
     assert "own means and spreads" not in text_of(written("no outcomes")[0])
