@@ -7,10 +7,6 @@ folder <- file.path("results", "from-r")
 dir.create(folder, recursive = TRUE, showWarnings = FALSE)
 path <- function(...) file.path(folder, ...)
 
-# On Linux R puts the system's libraries first, which can hand a pyenv or conda Python the wrong libpython.
-libraries <- strsplit(Sys.getenv("LD_LIBRARY_PATH"), ":")[[1]]
-Sys.setenv(LD_LIBRARY_PATH = paste(grep("^/usr/lib", libraries, value = TRUE, invert = TRUE), collapse = ":"))
-
 survsel <- function(...) {
   if (system2(program, shQuote(c(...))) != 0) stop("survsel failed; its message is above")
 }

@@ -35,6 +35,8 @@ class SearchResult:
         Masks that the loss function was asked to score.
     seconds : float
         Wall time.
+    first_mask : ndarray of bool, shape (n_features,)
+        The best of the first population, which shows what drawing at random already achieves.
     history : DataFrame
         One row per iteration, from 0 (the first population): ``iteration``, ``evaluations`` so
         far, and ``loss`` and ``n_features`` of the best mask so far.
@@ -45,6 +47,7 @@ class SearchResult:
     evaluations: int
     distinct_masks: int
     seconds: float
+    first_mask: Masks = field(repr=False)
     _rows: list[tuple[int, int, float, int]] = field(repr=False)
 
     @cached_property
@@ -120,6 +123,8 @@ def search(
         while proposed is not None:
             positions = _repaired(proposed, n_features)
             losses = judge(positions[: budget.spend(len(positions))])
+            if not rows:
+                first_mask = judge.mask
             rows[budget.iteration] = (budget.iteration, budget.evaluations, judge.loss, judge.size)
             if progress:
                 bar.update((budget.evaluations if max_evaluations else budget.iteration) - bar.n)
@@ -137,7 +142,9 @@ def search(
             f"The loss was NaN or infinite for all {len(judge.cache)} subsets that were tried, so "
             "there is no best one. Check that it gives a finite number for some subset."
         )
-    return SearchResult(judge.mask, judge.loss, budget.evaluations, len(judge.cache), budget.seconds, [*rows.values()])
+    return SearchResult(
+        judge.mask, judge.loss, budget.evaluations, len(judge.cache), budget.seconds, first_mask, [*rows.values()]
+    )
 
 
 class _Judge:

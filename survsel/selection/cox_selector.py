@@ -193,7 +193,7 @@ class CoxSelector(NamedSelector):
             loss, loss.n_features, self.optimizer, self.population, self.iterations, limit, self.random_state
         )
         mask = self.search_.mask
-        steps = {"no genes": np.zeros_like(mask), "search": mask}
+        steps = {"no genes": np.zeros_like(mask), "random start": self.search_.first_mask, "search": mask}
         if limit and (self.refine or self.n_genes != "auto"):
             steps["fill"] = mask = fill(loss, mask, limit)
         if limit and self.refine:

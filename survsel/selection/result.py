@@ -84,15 +84,16 @@ def describe(selector: CoxSelector, X: Any, y: Any) -> Selection:
 
 
 def search_account(selector: CoxSelector) -> str:
-    """What tuning decided, and how much of the fit is due to the optimizer and how much to refinement."""
+    """What tuning decided, and how much of the fit is due to the pool, to the optimizer and to refinement."""
     tuning, gains = selector.tuning_, selector.steps_.set_index("step")["gain"]
     optimizer = selector.signature_.provenance["settings"]["optimizer"]
     tuned = "" if tuning["signal"] == "not tuned" else f"Tuned for {tuning['signal']}. "
-    later = gains.drop(["no genes", "search"])
+    later = gains.drop(["no genes", "random start", "search"])
     return (
         f"{tuned}{optimizer} searched {tuning['pool_size']:,} of {tuning['candidates']:,} genes in "
-        f"{selector.search_.evaluations:,} evaluations and gained {gains['search']:.1f} in apparent penalised "
-        f"log-likelihood{f'; refinement added {later.sum():.1f}' if len(later) else ''}."
+        f"{selector.search_.evaluations:,} evaluations. Its random start gained {gains['random start']:.1f} in "
+        f"apparent penalised log-likelihood, and the search added {gains['search']:.1f}"
+        f"{f'; refinement added {later.sum():.1f}' if len(later) else ''}."
     )
 
 

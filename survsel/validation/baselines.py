@@ -53,6 +53,8 @@ def coxnet(training: Training, size: int, seed: int, l1_ratio: float) -> Model:
             if end == PATH_ENDS[0]:
                 raise
             break
+        # An empty model would score 0.5, which makes the comparison too easy.
+        merit[~path.coef_[: len(usable)].any(axis=0)] = -np.inf
         winner = int(np.nan_to_num(merit, nan=-np.inf).argmax())
         best = path.coef_[:, winner]
         if winner < len(merit) - 1:

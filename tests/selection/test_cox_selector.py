@@ -69,7 +69,9 @@ def test_dlbcl_with_the_default_budget(dlbcl):
     selector = CoxSelector().fit(dlbcl.X, dlbcl.y)
     assert len(selector.genes_) == 20
     assert selector.search_.evaluations == 25 * 101
-    assert selector.steps_["step"].tolist() == ["no genes", "search", "fill", "swap"]
+    assert selector.steps_["step"].tolist() == ["no genes", "random start", "search", "fill", "swap"]
+    start, found = selector.steps_["apparent_log_likelihood"][1:3] / selector.steps_["apparent_log_likelihood"][0]
+    assert [start, found] == pytest.approx(selector.search_.history["loss"].iloc[[0, -1]].tolist())
     order = np.random.default_rng(0).permutation(240)
     for X, y in [(dlbcl.X + 10, dlbcl.y), (dlbcl.X.iloc[order, ::-1], dlbcl.y[order])]:
         assert CoxSelector().fit(X, y).genes_ == selector.genes_
