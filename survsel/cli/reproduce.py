@@ -23,7 +23,7 @@ def reproduce(experiment: str, names: tuple[str, ...], runs: int | None, **optio
       ewees2021-cox    AOAGA and 8 others on two survival cohorts
       ibrahim2021-uci  EFOAOA and 10 others on 18 classification sets
 
-    In full, each takes up to about an hour of one core. Repeat the command to resume a study that was stopped.
+    In full, each takes roughly an hour of one core. Repeat the command to resume a study that was stopped.
     """
     from data_loaders import load
     from survsel.studies import protocols
