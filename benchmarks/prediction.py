@@ -1,4 +1,4 @@
-"""``python -m benchmarks.prediction [real|planted|steps|intervals] [SEED]`` prints the tables of docs/method.md."""
+"""``python -m benchmarks.prediction real|abess|planted|steps|intervals [SEED]``: how well lists predict."""
 
 import sys
 import warnings
@@ -11,7 +11,7 @@ from benchmarks.cohorts import DEVELOPMENT, planted, simulated
 from data_loaders import load
 from survsel import CoxSelector, apply, fit_baseline, validate
 from survsel.metrics.concordance import harrell_c
-from survsel.validation.outer_fold import make_folds
+from survsel.metrics.folds import repeated_folds
 from survsel.workers import child_seeds, run_tasks
 
 FOLDS, REPEATS = 5, 10
@@ -53,8 +53,8 @@ def held_out(model, X, y, fold) -> float:
 
 def mean_c(model, data, seed: int) -> float:
     """On the folds that `validate` draws from this seed."""
-    folds = make_folds(data.y["event"], FOLDS, child_seeds(seed, 2 + REPEATS)[2:])
-    return np.nanmean(list(run_tasks(held_out, folds, (model, data.X, data.y), -1)))
+    folds = repeated_folds(data.y["event"], FOLDS, child_seeds(seed, 2 + REPEATS)[2:])
+    return np.nanmean(run_tasks(held_out, folds, (model, data.X, data.y), -1))
 
 
 def figures(summary: pd.DataFrame) -> dict[str, float]:
@@ -124,7 +124,7 @@ def coverage(signal: str, seed: int) -> tuple[bool, float, float]:
 def intervals(seed: int) -> None:
     rows = {}
     for signal in ("none", "pathways", "genes"):
-        covered, width, truth = np.array(list(run_tasks(coverage, child_seeds(seed, 100), (signal,), -1))).T
+        covered, width, truth = np.array(run_tasks(coverage, child_seeds(seed, 100), (signal,), -1)).T
         rows[signal] = {"true C": truth.mean(), "coverage": covered.mean(), "median width": np.median(width)}
     show(pd.DataFrame(rows).T)
     data, means = load("dlbcl"), []
@@ -136,4 +136,4 @@ def intervals(seed: int) -> None:
 
 if __name__ == "__main__":
     parts = {"real": real, "abess": abess, "planted": planted_signals, "steps": steps, "intervals": intervals}
-    parts[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 2027)
+    parts[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 1000)

@@ -40,9 +40,29 @@ def one_thread() -> AbstractContextManager[Any]:
     return _thread_pools().limit(limits=1)
 
 
-def _run_one(function: Callable[..., Any], *arguments: Any) -> Any:
+def _run_one(place: int, function: Callable[..., Any], *arguments: Any) -> tuple[int, Any]:
     with one_thread():
-        return function(*arguments)
+        return place, function(*arguments)
+
+
+def as_finished(
+    function: Callable[..., Any],
+    tasks: Sequence[Any],
+    shared: tuple[Any, ...] = (),
+    n_jobs: int | None = 1,
+    progress: str | None = None,
+) -> Iterator[tuple[int, Any]]:
+    """Yield each task's place in ``tasks`` with ``function(*shared, task)``, as soon as it is done.
+
+    Large arrays in ``shared`` reach local workers as one read-only memory map, and a dask cluster once.
+    """
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"The number of jobs must be a positive whole number, or -1 for all cores, not {n_jobs!r}.")
+    calls = (delayed(_run_one)(place, function, *shared, task) for place, task in enumerate(tasks))
+    with progress_bar(progress, len(tasks)) as bar:
+        for result in Parallel(n_jobs=n_jobs, return_as="generator_unordered")(calls):
+            bar.update()
+            yield result
 
 
 def run_tasks(
@@ -51,15 +71,7 @@ def run_tasks(
     shared: tuple[Any, ...] = (),
     n_jobs: int | None = 1,
     progress: str | None = None,
-) -> Iterator[Any]:
-    """Yield ``function(*shared, task)`` for each task, in order.
-
-    Large arrays in ``shared`` reach local workers as one read-only memory map, and a dask cluster once.
-    """
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise InputError(f"The number of jobs must be a positive whole number, or -1 for all cores, not {n_jobs!r}.")
-    calls = (delayed(_run_one)(function, *shared, task) for task in tasks)
-    with progress_bar(progress, len(tasks)) as bar:
-        for result in Parallel(n_jobs=n_jobs, return_as="generator")(calls):
-            bar.update()
-            yield result
+) -> list[Any]:
+    """The results of `as_finished`, in the order of the tasks."""
+    results = dict(as_finished(function, tasks, shared, n_jobs, progress))
+    return [results[place] for place in range(len(tasks))]

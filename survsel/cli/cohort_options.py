@@ -5,15 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from survsel.cli.option_types import NAMES
 from survsel.cli.run_options import Command
 from survsel.errors import InputError
 
 if TYPE_CHECKING:
     from data_loaders import Dataset
-
-
-def _names(context: click.Context, parameter: click.Parameter, text: str | None) -> list[str] | None:
-    return [name.strip() for name in text.split(",")] if text else None
 
 
 def _file(text: str) -> dict[str, Any]:
@@ -32,7 +29,7 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "censored_value": {"metavar": "V", "help": "The status that means censored, if there are three or more."},
     "id_column": {"metavar": "COL", "help": "Column of patient or sample IDs.  [default: the one that matches]"},
     "label": {"metavar": "COL", "help": "Column of class labels, for the KNN objective."},
-    "not_genes": {"metavar": "A,B", "callback": _names, "help": "Columns of the expression file that are no genes."},
+    "not_genes": NAMES | {"help": "Columns of the expression file that are no genes."},
     "genes_in": {"type": click.Choice(["rows", "columns"]), "help": "Where the genes are.  [default: found by ID]"},
     "transform": {
         "type": click.Choice(["auto", "none", "log2", "logcpm"]),

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from survsel import __version__
 from survsel.cli.cohort_options import file_options, open_cohort
+from survsel.cli.option_types import COUNT, SIZE, split_names
 from survsel.cli.run_options import add_report, cluster, run_options
 from survsel.errors import InputError
 
@@ -15,18 +15,11 @@ if TYPE_CHECKING:
     from data_loaders import Dataset
     from survsel.studies.results import Study
 
-_COUNT: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N", "show_default": True}
-
-
-def split_names(*texts: str) -> list[str]:
-    """The distinct names in comma-separated lists."""
-    return list(dict.fromkeys(name for text in texts for part in text.split(",") if (name := part.strip())))
-
 
 def run_study(command: str, study: Callable[..., "Study"], datasets: list["Dataset"], options: dict[str, Any]) -> None:
     """Run ``study`` on the data sets under the run options, write its files and print its summary."""
-    from survsel.storage.files import write_json
-    from survsel.storage.folder import RECORD, results_folder
+    from survsel.cli.record import write_record
+    from survsel.storage.folder import results_folder
     from survsel.studies.store import stored_runs
 
     out, overwrite = options["out"], options["overwrite"]
@@ -44,16 +37,8 @@ def run_study(command: str, study: Callable[..., "Study"], datasets: list["Datas
             result.features["symbol"] = result.features["feature"].map(symbols)
         result.to_csv(staging)
         closing = add_report(result, staging, datasets, options)
-        inputs = {data.name: data.account.to_dict() for data in datasets}
-        record = {"command": command, "survsel": __version__, "settings": result.settings, "inputs": inputs}
-        write_json(record, staging / RECORD)
+        write_record(staging, command, result.settings, datasets)
     click.echo(f"{result}\n\n{closing}")
-
-
-def _size_limit(context: click.Context, parameter: click.Parameter, text: str) -> int | str | None:
-    if text in ("auto", "none"):
-        return None if text == "none" else text
-    return _COUNT["type"].convert(text, parameter, context)
 
 
 @click.command()
@@ -66,17 +51,11 @@ def _size_limit(context: click.Context, parameter: click.Parameter, text: str) -
     show_default=True,
     help="The first is tested against the others. Random search is added.",
 )
-@click.option("--runs", default=10, help="Random splits, the same for every optimizer.", **_COUNT)
-@click.option("--population", default=25, help="Candidates in each iteration.", **_COUNT)
-@click.option("--iterations", default=100, help="Iterations for each optimizer.", **_COUNT)
-@click.option("--evaluations", help="Evaluations for each optimizer, in place of equal iterations.", **_COUNT)
-@click.option(
-    "--genes",
-    default="auto",
-    metavar="N|none",
-    callback=_size_limit,
-    help="Size limit.  [default: 20 for survival, none for classes]",
-)
+@click.option("--runs", default=10, help="Random splits, the same for every optimizer.", **COUNT)
+@click.option("--population", default=25, help="Candidates in each iteration.", **COUNT)
+@click.option("--iterations", default=100, help="Iterations for each optimizer.", **COUNT)
+@click.option("--evaluations", help="Evaluations for each optimizer, in place of equal iterations.", **COUNT)
+@click.option("--genes", help="Size limit.  [default: 20 for survival, none for classes]", **SIZE)
 @run_options
 def compare(names: tuple[str, ...], optimizers: str, **options: Any) -> None:
     """Compare optimizers on the same splits, with held-out scores and rank tests.

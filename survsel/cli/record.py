@@ -11,10 +11,8 @@ if TYPE_CHECKING:
     from data_loaders import Dataset
 
 
-def write_record(
-    folder: Path, command: str, settings: dict[str, Any], datasets: list["Dataset"], **more: Any
-) -> dict[str, Any]:
-    """Write the settings, the versions, and each input's account and hashes. Returns what was written."""
+def write_record(folder: Path, command: str, settings: dict[str, Any], datasets: list["Dataset"], **more: Any) -> None:
+    """Write the settings, the versions, and each input's account and hashes."""
     record = {
         "command": command,
         "versions": versions(),
@@ -25,4 +23,3 @@ def write_record(
         **more,
     }
     write_json(record, folder / RECORD)
-    return record

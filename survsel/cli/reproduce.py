@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from survsel.cli.compare import run_study, split_names
+from survsel.cli.compare import run_study
+from survsel.cli.option_types import split_names
 from survsel.cli.run_options import run_options
 
 

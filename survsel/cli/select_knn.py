@@ -1,7 +1,7 @@
 """What `survsel select` does with class labels: KNN selection, and its nested cross-validated accuracy."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 from sklearn.base import clone
 
 from survsel.errors import InputError, listed, require_count
-from survsel.metrics.folds import stratified_folds
+from survsel.metrics.folds import Fold, repeated_folds
 from survsel.objectives.features import as_numbers
 from survsel.objectives.knn import KNNObjective, as_classes
 from survsel.optimizers import optimizer_name
@@ -75,18 +75,15 @@ def select_labelled(
     return "\n".join(lines), tables
 
 
-def _fold_tasks(codes: np.ndarray, folds: int, repeats: int, seed: int) -> list[tuple[np.ndarray, np.ndarray, int]]:
-    """Training rows, test rows and a seed for each fold."""
+def _fold_tasks(codes: np.ndarray, folds: int, repeats: int, seed: int) -> list[Fold]:
     if require_count("folds", folds, 2) > len(codes):
         raise InputError(f"There are more folds ({folds}) than rows ({len(codes)}).")
-    return [
-        (*split, search_seed)
-        for repeat in child_seeds(seed, require_count("repeats", repeats, 1))
-        for split, search_seed in zip(stratified_folds(codes, folds, repeat), child_seeds(repeat, folds), strict=True)
-    ]
+    return repeated_folds(codes, folds, child_seeds(seed, require_count("repeats", repeats, 1)))
 
 
-def _held_out(values: np.ndarray, codes: np.ndarray, selector: KNNSelector, task: Any) -> tuple[np.ndarray, np.ndarray]:
+def _held_out(
+    values: np.ndarray, codes: np.ndarray, selector: KNNSelector, task: Fold
+) -> tuple[np.ndarray, np.ndarray]:
     """The mask chosen on a fold's training rows, and whether each of `METHODS` gets each of its test rows right."""
     train, test, seed = task
     fitted = clone(selector).set_params(random_state=seed).fit(values[train], codes[train])

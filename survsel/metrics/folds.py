@@ -1,6 +1,19 @@
 """Cross-validation folds that share out each class evenly."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
+
+from survsel.workers import child_seeds
+
+
+class Fold(NamedTuple):
+    """Row numbers, and the seed of whatever is fitted on ``train``."""
+
+    train: np.ndarray
+    test: np.ndarray
+    seed: int
 
 
 def stratified_folds(classes: np.ndarray, folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -10,3 +23,12 @@ def stratified_folds(classes: np.ndarray, folds: int, seed: int) -> list[tuple[n
     fold_of = np.empty(len(classes), int)
     fold_of[dealt] = np.arange(len(classes)) % folds
     return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(folds)]
+
+
+def repeated_folds(classes: np.ndarray, folds: int, seeds: Sequence[int]) -> list[Fold]:
+    """One round of `stratified_folds` for each seed."""
+    return [
+        Fold(*split, fold_seed)
+        for seed in seeds
+        for split, fold_seed in zip(stratified_folds(classes, folds, seed), child_seeds(seed, folds), strict=True)
+    ]

@@ -52,8 +52,8 @@ def how_selected(signature: Signature) -> list[str]:
         sentences.append("The coefficients were fitted to reproduce the scores of a ridge Cox model of all genes.")
     if is_limited and settings["calibrate"]:
         sentences.append(
-            f"The gene score was multiplied by {record['slope']:.3g}, the larger of its slope in inner held-out folds "
-            "and a small positive floor."
+            f"The gene score was multiplied by {record['slope']:.3g}, its slope in inner held-out folds, shrunk for "
+            "noise and kept above a small positive floor."
         )
     return sentences
 

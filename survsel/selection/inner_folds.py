@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survsel.cox.ridge import fit_ridge
+from survsel.cox.ridge import fit_ridge, fit_unpenalised
 from survsel.cox.risk_sets import RiskSets
 from survsel.errors import InputError
 from survsel.selection.plan import Plan
@@ -15,10 +15,10 @@ GUARD_RIDGE = 0.25  # keeps the slope finite when the score orders every death
 
 
 class Rehearsal(NamedTuple):
-    """The Cox slope of the held-out gene scores, and their log-likelihood at that slope, or at 0 if it is negative."""
+    """The Cox slope of the held-out gene scores, shrunk for its noise, and the log-likelihood that they gain."""
 
     slope: float
-    log_likelihood: float
+    gain: float
 
 
 def rehearse(plan: Plan, size: int) -> Rehearsal:
@@ -38,7 +38,8 @@ def rehearse(plan: Plan, size: int) -> Rehearsal:
     pooled = RiskSets(sets.event, sets.time, sets.strata * INNER_FOLDS + fold_of, sets.ties)
     variables = pooled.centred(np.vstack((held_out, matrix.fixed))[:, pooled.order])
     fit = fit_ridge(pooled, variables[:1], GUARD_RIDGE * held_out.var(), variables[1:], tolerance=1e-10)
-    slope = float(fit.genes[0])
-    if not slope > 0:
-        fit = fit_ridge(pooled, variables[:0], 0.0, variables[1:], tolerance=1e-10)
-    return Rehearsal(slope, fit.log_likelihood)
+    gain = fit.log_likelihood - fit_unpenalised(pooled, variables[1:]).log_likelihood
+    if not (fit.genes[0] > 0 and gain > 0):
+        return Rehearsal(0.0, 0.0)
+    # The gain is the slope's squared signal-to-noise ratio, once its variance is doubled for folds that share patients.
+    return Rehearsal(float(fit.genes[0] * gain / (gain + 1)), float(gain))

@@ -37,6 +37,6 @@ def tune(matrix: GeneMatrix, longest: int, size: int | None, penalizer: float | 
         return Tuning(few, evidence)
     # Fitting in blocks understates the all-gene model's evidence; but a cohort this large lets inner folds decide.
     few_rehearsed, many_rehearsed = rehearse(few, few.size), rehearse(many, many.size)
-    if many_rehearsed.log_likelihood > few_rehearsed.log_likelihood:
+    if many_rehearsed.gain > few_rehearsed.gain:
         return Tuning(many, evidence, many_rehearsed)
     return Tuning(few, evidence, few_rehearsed)

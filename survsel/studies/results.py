@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from survsel.storage.files import PathName
+from survsel.storage.folder import results_folder
 from survsel.storage.tables import write_tables
 from survsel.studies.tables import ALL_DATASETS
 from survsel.studies.trials import HONEST, PAPER, SURVIVAL_SIZE_LIMIT
@@ -63,9 +64,10 @@ class Study:
         """What ``score`` is in the runs that have these values."""
         return " or ".join(SCORE_NAMES[metric] for metric in self.rows("summary", **values)["metric"].unique())
 
-    def to_csv(self, folder: PathName) -> None:
-        """Write each table as ``<name>.csv``, as the command does."""
-        write_tables(self.tables, folder)
+    def to_csv(self, folder: PathName, overwrite: bool = False) -> None:
+        """Write each table as ``<name>.csv``, as the command does. They appear together or not at all."""
+        with results_folder(folder, overwrite) as staging:
+            write_tables(self.tables, staging)
 
     def overview(self, protocol: str = HONEST) -> pd.DataFrame:
         """One row an optimizer: means over runs and data sets, and mean ranks (1 is best) where there are any."""

@@ -13,7 +13,7 @@ from survsel.optimizers import Proposer, optimizer_name, resolve_optimizer
 from survsel.storage.files import PathName
 from survsel.studies.store import Record, RunStore, data_digest, optimizer_definition
 from survsel.studies.trials import Problem, Settings, Trial, run_trial, selected_columns
-from survsel.workers import child_seeds, run_tasks
+from survsel.workers import as_finished, child_seeds
 
 Optimizers = str | Proposer | Sequence[str | Proposer] | Mapping[str, str | Proposer]
 KEYS = ["dataset", "protocol", "optimizer", "run"]
@@ -80,11 +80,11 @@ def run_grid(
         due = [i for i, identity in enumerate(plan) if identity["dataset"] == name and outcomes[i] is None]
         trials = [Trial(optimizers[plan[i]["optimizer"]], plan[i]["protocol"], seeds[plan[i]["run"] - 1]) for i in due]
         label = f"{name} ({place}/{len(problems)})" if progress else None
-        finished = run_tasks(run_trial, trials, (problem.values, problem.y, settings), n_jobs, label)
-        for i, outcome in zip(due, finished, strict=True):
-            outcomes[i] = outcome
+        finished = as_finished(run_trial, trials, (problem.values, problem.y, settings), n_jobs, label)
+        for turn, outcome in finished:
+            outcomes[due[turn]] = outcome
             if store:
-                store.put(plan[i], outcome)
+                store.put(plan[due[turn]], outcome)
     if store:
         store.drop_foreign()
 

@@ -13,6 +13,7 @@ from survsel.cox.outcome import as_outcome, outcome_array, require_events
 from survsel.errors import InputError, require_choice, require_count
 from survsel.metrics.accuracy import HARRELL, time_grid
 from survsel.metrics.calibration import calibration_table
+from survsel.metrics.folds import repeated_folds
 from survsel.metrics.stability import mean_jaccard, nogueira_index
 from survsel.objectives.features import as_frame
 from survsel.selection.clinical import Names, as_names, stratum_labels
@@ -29,7 +30,7 @@ from survsel.validation.evaluation import (
     require_one_row_each,
     verdicts,
 )
-from survsel.validation.outer_fold import Cohort, FoldResult, make_folds, run_fold
+from survsel.validation.outer_fold import Cohort, FoldResult, run_fold
 from survsel.validation.permutation import group_separation, mean_held_out, p_value, run_permutation
 from survsel.workers import RandomState, child_seeds, run_tasks
 
@@ -92,12 +93,12 @@ def validate(
     event, time = cohort.y["event"], cohort.y["time"]
     horizons = as_horizons(times, event, time)
     list_seed, shuffle_seed, *repeat_seeds = child_seeds(random_state, 2 + require_count("repeats", repeats, 1))
-    splits, grid, unfitted = make_folds(event, folds, repeat_seeds), time_grid(horizons), clone(selector)
+    splits, grid, unfitted = repeated_folds(event, folds, repeat_seeds), time_grid(horizons), clone(selector)
 
     # Fitted first and here, so that bad input is refused before any worker starts.
     selection = describe(clone(selector).fit(X, cohort.y), cohort.frame, cohort.y)
     shared = (unfitted, cohort, grid, names, list_seed)
-    results = list(run_tasks(run_fold, splits, shared, n_jobs, "Validating" if progress else None))
+    results = run_tasks(run_fold, splits, shared, n_jobs, "Validating" if progress else None)
 
     evaluation = Evaluation([result.scores for result in results], event, LABEL)
     tables = selection.tables | evaluation.tables(horizons)

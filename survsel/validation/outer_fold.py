@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from survsel.errors import InputError
 from survsel.metrics.accuracy import HARRELL, Observed
-from survsel.metrics.folds import stratified_folds
+from survsel.metrics.folds import Fold
 from survsel.metrics.kaplan_meier import censoring_curve
 from survsel.metrics.measure import Measure, average
 from survsel.selection.cox_selector import CoxSelector
@@ -18,16 +18,9 @@ from survsel.selection.signature import Signature
 from survsel.selection.training import Model, Training
 from survsel.validation.baselines import MODELS, random_lists
 from survsel.validation.evaluation import OURS, Scores
-from survsel.workers import child_seeds
 
 RANDOM_LISTS = 40
 SIZES = (1, 2, 3, 5, 10, 15, 20)
-
-
-class Fold(NamedTuple):
-    train: np.ndarray
-    test: np.ndarray
-    seed: int
 
 
 class Cohort(NamedTuple):
@@ -50,15 +43,6 @@ class FoldResult:
     notes: list[str]
     by_size: dict[int, Measure] = field(default_factory=dict)
     random_lists: list[Measure] = field(default_factory=list)
-
-
-def make_folds(event: np.ndarray, folds: int, seeds: Sequence[int]) -> list[Fold]:
-    """Event-stratified folds, one repeat for each seed."""
-    return [
-        Fold(*split, fold_seed)
-        for seed in seeds
-        for split, fold_seed in zip(stratified_folds(event, folds, seed), child_seeds(seed, folds), strict=True)
-    ]
 
 
 def select_in_fold(selector: CoxSelector, cohort: Cohort, fold: Fold) -> tuple[CoxSelector, pd.DataFrame, np.ndarray]:

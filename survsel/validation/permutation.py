@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from survsel.metrics.concordance import harrell_c
+from survsel.metrics.folds import Fold, repeated_folds
 from survsel.metrics.kaplan_meier import log_rank
 from survsel.selection.clinical import as_names
 from survsel.selection.cox_selector import CoxSelector
-from survsel.validation.outer_fold import Cohort, Fold, make_folds, select_in_fold
+from survsel.validation.outer_fold import Cohort, select_in_fold
 
 
 def mean_held_out(values: Sequence[np.ndarray], folds: Sequence[Fold]) -> np.ndarray:
@@ -34,7 +35,7 @@ def run_permutation(
     for name in as_names(selector.covariates):
         frame[name] = cohort.frame[name].array.take(source)
     shuffled = Cohort(frame, cohort.y[source], cohort.strata)
-    splits = make_folds(shuffled.y["event"], folds, repeat_seeds)
+    splits = repeated_folds(shuffled.y["event"], folds, repeat_seeds)
     concordances, percentiles = [], []
     for fold in splits:
         fitted, _, percentile = select_in_fold(selector, shuffled, fold)

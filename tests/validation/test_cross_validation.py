@@ -6,7 +6,7 @@ from sksurv.metrics import concordance_index_censored
 
 from data_loaders import load
 from survsel import CoxSelector, InputError, fit_baseline, validate
-from survsel.validation.outer_fold import make_folds
+from survsel.metrics.folds import repeated_folds
 from survsel.workers import child_seeds
 
 QUICK = CoxSelector(iterations=3)
@@ -20,7 +20,7 @@ def test_the_figures_are_those_of_a_loop_by_hand(make_cohort):
     X, y = make_cohort(100, 60, (0.5, 0.5))
     result = validate(QUICK, X, y, folds=3, repeats=2, random_state=4, n_jobs=1, baselines=None)
     scores, lists, percentile = [], [], np.zeros(100)
-    for train, test, seed in make_folds(y["event"], 3, child_seeds(4, 4)[2:]):
+    for train, test, seed in repeated_folds(y["event"], 3, child_seeds(4, 4)[2:]):
         fitted = CoxSelector(iterations=3, random_state=seed).fit(X.iloc[train], y[train])
         risk = fitted.predict(X)
         scores.append(concordance_index_censored(y["event"][test], y["time"][test], risk[test])[0])
