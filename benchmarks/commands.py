@@ -20,7 +20,7 @@ def rows() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         environment = os.environ | {"NUMBA_CACHE_DIR": f"{folder}/compiled"}
 
-        def seconds(line: str, repeats: int = 2) -> float:
+        def seconds(line: str, repeats: int = 3) -> float:
             command = [sys.executable, "-m", "survsel", *line.split()]
             options = {"cwd": folder, "env": environment, "check": True, "capture_output": True}
             return best_time(lambda: subprocess.run(command, **options), repeats, time.perf_counter)

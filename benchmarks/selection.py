@@ -64,7 +64,7 @@ def worker_rows() -> Iterator[Row]:
             compare, {"dlbcl": (data.X, data.y)}, ["aoaga"], runs=10
         ),
     }.items():
-        two, one = (best_time(partial(call, n_jobs=jobs), 2, time.perf_counter) for jobs in (2, 1))
+        two, one = (best_time(partial(call, n_jobs=jobs), 3, time.perf_counter) for jobs in (2, 1))
         yield Row(task, "1 worker", two, one, 1.7)
 
 

@@ -18,6 +18,9 @@ def as_outcome(y: Any, patients: pd.Index) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(y, pd.DataFrame) and {"event", "time"} <= set(y.columns):
         if len(y) == len(patients) and patients.is_unique and set(y.index) == set(patients):
             y = y.loc[patients]
+        elif y.index.inferred_type == patients.inferred_type == "string" and not y.index.equals(patients):
+            strays = listed(patients.symmetric_difference(y.index)) or "some are repeated"
+            raise InputError(f"X and y do not name the same patients, once each: {strays}.")
         fields = y["event"], y["time"]
     elif len(names := list(getattr(getattr(y, "dtype", None), "names", None) or ())) == 2:
         time_first = names[0] == "time" or names[1] == "event" or y.dtype[1].kind == "b"

@@ -139,6 +139,11 @@ def test_it_works_in_scikit_learn(make_cohort):
     assert (fitted.predict(X.to_numpy()) == grid.predict(X)).all()
 
 
+def test_an_outcome_table_is_joined_by_name(make_cohort):
+    X, y = make_cohort()
+    assert set(CoxSelector(n_genes=3).fit(X, pd.DataFrame(y, X.index)[::-1]).genes_) == {"g0", "g1", "g2"}
+
+
 def test_awkward_genes_do_not_stop_it(make_cohort):
     X, y = make_cohort(150, 20)
     X = X.assign(flat=3.0, empty=np.nan, copy=X["g0"], mirror=-2 * X["g1"])
@@ -177,6 +182,7 @@ def test_any_small_cohort_gets_a_usable_list_or_a_reason(make_cohort, patients, 
             lambda X, y: (X, outcome_array(y["event"], y["time"] - (np.arange(120) == 4) * 99)),
             "negative for patients P0-4",
         ),
+        (lambda X, y: (X, pd.DataFrame(y, X.index).rename(index={"P0-5": "Q"})), "same patients, once each: P0-5, Q"),
         (lambda X, y: (X, y["time"]), "structured array"),
         (lambda X, y: (X.assign(stage="II"), y), "not numbers: stage"),
         (lambda X, y: (X.assign(g7=np.inf), y), "infinite value: g7"),
