@@ -28,6 +28,7 @@ from data_loaders.tables import (
 from data_loaders.text import Row, blocks_of_cells, find_separator, next_block, read_lines, split_rows, tidy
 
 Estimate = Callable[[int], int]
+TEXT_FAULTS = OSError, EOFError, UnicodeError, csv.Error, zlib.error, lzma.LZMAError
 _UNREAD = {b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook", b"%PDF": "a PDF", b"ARRO": "a Feather file"}
 
 
@@ -39,7 +40,7 @@ def read_table(path: Path, account: Account) -> Table:
     if not path.is_file():
         raise DataError(f"{path} {'is not a regular file' if path.exists() else 'does not exist'}. Check the path.")
     with (
-        _refusing(path.name, OSError, EOFError, UnicodeError, csv.Error, zlib.error, lzma.LZMAError),
+        refusing(path.name, *TEXT_FAULTS),
         account.reading(path),
         path.open("rb") as raw,
     ):
@@ -49,7 +50,7 @@ def read_table(path: Path, account: Account) -> Table:
             raise DataError(f"{path.name} is {_UNREAD.get(start, 'an R object')}. Save the table as CSV or xlsx.")
         if start in (b"PK\x03\x04", b"PAR1", b"\x89HDF"):
             # These libraries report a damaged file with errors of many kinds.
-            with _refusing(path.name, Exception), warnings.catch_warnings(action="ignore"):
+            with refusing(path.name, Exception), warnings.catch_warnings(action="ignore"):
                 if start.startswith(b"PK"):
                     table = _workbook(raw, path.name, sheet, account)
                 else:
@@ -60,7 +61,8 @@ def read_table(path: Path, account: Account) -> Table:
 
 
 @contextmanager
-def _refusing(name: str, *kinds: type[Exception]) -> Iterator[None]:
+def refusing(name: str, *kinds: type[Exception]) -> Iterator[None]:
+    """Turn these kinds of error into a refusal that names the file."""
     try:
         yield
     except DataError:

@@ -4,12 +4,13 @@ import csv
 from pathlib import Path
 
 from data_loaders.errors import DataError
+from data_loaders.formats import TEXT_FAULTS, refusing
 from data_loaders.text import read_lines, tidy
 
 
 def read_name_list(path: Path) -> list[str]:
     """One name on each line, or all on one line with commas. R's row numbers are skipped."""
-    with path.open("rb") as raw:
+    with refusing(path.name, *TEXT_FAULTS), path.open("rb") as raw:
         rows = [row for row in csv.reader(read_lines(raw, path.name)) if "".join(row).strip()]
     if len(rows) > 1 and len(rows[0]) == 2 and not rows[0][0]:
         rows = [row[1:] for row in rows[1:]]

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from io import TextIOWrapper
 
 from survsel.cli.main import main
 
@@ -12,6 +13,8 @@ def run() -> None:
     own = [folder for folder in folders if not folder.startswith("/usr/lib")]
     if "R_HOME" in os.environ and own != folders:
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"LD_LIBRARY_PATH": ":".join(own)})
+    if isinstance(sys.stdout, TextIOWrapper):  # a name that the console cannot spell must not end the run
+        sys.stdout.reconfigure(errors="backslashreplace")
     main(prog_name="survsel")
 
 

@@ -1,4 +1,6 @@
+import gzip
 import json
+import os
 import subprocess
 import sys
 
@@ -95,6 +97,17 @@ def test_candidates_come_from_a_file(files, text, encoding):
 def test_bad_input_exits_with_2_and_leaves_nothing(files, line, cause):
     assert cause in run(f"{line} --out out", status=2)
     assert not (files / "out").exists()
+
+
+def test_a_damaged_candidates_file_is_refused(files):
+    (files / "list.gz").write_bytes(gzip.compress(b"g4\ng9\n")[:-9])
+    assert "list.gz cannot be read" in run(f"{SELECT} --candidates list.gz --out out", status=2)
+
+
+def test_a_console_without_greek_letters_does_not_stop_it(files):
+    (files / "a.tsv").write_text((files / "a.tsv").read_text().replace("g3\t", "TGF\u03b2\t"), encoding="utf-8")
+    command = [sys.executable, "-m", "survsel", "inspect", "--expression", "a.tsv", "--clinical", "a.csv"]
+    assert rb"TGF\u03b2" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
 
 
 def test_help_imports_no_heavy_library():
