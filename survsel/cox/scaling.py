@@ -17,8 +17,8 @@ class Scaling(NamedTuple):
         return np.where(np.isnan(standard), 0.0, standard)
 
 
-def centre(values: np.ndarray) -> Scaling:
-    """Learn the scaling of float64 ``values`` (n, p), and centre them in place, with 0 for gaps."""
+def standardise_in_place(values: np.ndarray) -> Scaling:
+    """Learn the scaling of float64 ``values`` (n, p), and apply it to them, with 0 for gaps and constant columns."""
     center = values.mean(axis=0)
     values -= np.nan_to_num(center)
     if (gappy := np.isnan(center)).any():
@@ -26,12 +26,12 @@ def centre(values: np.ndarray) -> Scaling:
         center[gappy] = np.nansum(columns, axis=0) / np.maximum(np.isfinite(columns).sum(axis=0), 1)
         values[:, gappy] = np.nan_to_num(columns - center[gappy])
     scale = np.sqrt(np.einsum("ij,ij->j", values, values) / max(len(values) - 1, 1))
-    return Scaling(center, np.where(scale > 1e-12 * np.abs(center), scale, 0.0))
+    scale = np.where(scale > 1e-12 * np.abs(center), scale, 0.0)
+    values /= np.where(scale > 0, scale, np.inf)
+    return Scaling(center, scale)
 
 
 def standardise(values: np.ndarray) -> tuple[np.ndarray, Scaling]:
     """The standardised values (n, p), and their scaling."""
     standard = np.array(values, float)
-    scaling = centre(standard)
-    standard /= np.where(scaling.scale > 0, scaling.scale, np.inf)
-    return standard, scaling
+    return standard, standardise_in_place(standard)

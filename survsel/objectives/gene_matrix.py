@@ -7,7 +7,7 @@ import pandas as pd
 
 from survsel.cox.ridge import fit_unpenalised
 from survsel.cox.risk_sets import RiskSets
-from survsel.cox.scaling import centre
+from survsel.cox.scaling import standardise_in_place
 from survsel.objectives.cox_loss import CoxLoss, unexplained
 from survsel.objectives.features import as_numbers
 
@@ -53,8 +53,7 @@ class GeneMatrix:
             is_run = (np.diff(places) == 1).all()  # pandas copies unless it is given a slice
             block = as_numbers(frame.iloc[:, slice(places[0], places[-1] + 1) if is_run else places])
             block = np.asarray(block[sets.order], float)
-            scale[part] = centre(block).scale
-            block /= np.where(scale[part] > 0, scale[part], np.inf)
+            scale[part] = standardise_in_place(block).scale
             if len(fixed) or len(sets.bounds) > 2:
                 block = unexplained(sets.centred(block.T), fixed).T
                 variance[part] = np.einsum("ij,ij->j", block, block) / (patients - 1)
@@ -67,6 +66,11 @@ class GeneMatrix:
         values *= spread.astype(np.float32)
         offset = fit_unpenalised(sets, fixed).fixed @ fixed
         return cls(values, spread, variance * usable, np.arange(patients), sets, fixed, offset)
+
+    @property
+    def usable(self) -> np.ndarray:
+        """The genes that can be chosen."""
+        return np.flatnonzero(self.variance)
 
     @property
     def n_usable(self) -> int:

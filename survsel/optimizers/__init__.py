@@ -56,6 +56,7 @@ __all__ = [
     "RandomSearch",
     "Run",
     "optimizer_name",
+    "require_population",
     "resolve_optimizer",
 ]
 
@@ -109,3 +110,9 @@ def optimizer_name(optimizer: str | Proposer) -> str:
         if registered == resolved:
             return name
     return getattr(resolved, "__name__", repr(resolved))
+
+
+def require_population(optimizer: Proposer, population: int, label: str) -> None:
+    """Refuse a population that is too small for the optimizer so labelled."""
+    if population < (smallest := getattr(optimizer, "smallest_population", 1)):
+        raise InputError(f"{label} needs a population of at least {smallest}, not {population}.")

@@ -11,6 +11,7 @@ from survsel.reporting.panels import evaluation_of
 from survsel.reporting.provenance import closing_sections, data_name
 from survsel.selection.result import Result, Selection
 from survsel.validation.cross_validation import Validation
+from survsel.validation.evaluation import harrell_rows
 from survsel.validation.external import Application
 
 _NOT_PROGNOSTIC = "A search always returns a list, but these data give no reason to call this one prognostic."
@@ -70,7 +71,7 @@ def _page(result: Result, title: str, verdict: tuple[str, str], sections: list[S
     events = counted(patients["event"].sum(), "event") if "event" in patients else "no outcomes"
     figures = [(f"{len(genes):,}", "gene" if len(genes) == 1 else "genes")]
     if "validation" in result.tables:
-        ours = _harrell(result, "validation").loc["survsel"]
+        ours = harrell_rows(result.tables["validation"]).loc["survsel"]
         figures.append((number(ours.estimate), f"Harrell's C, {ours.evaluation} (0.5 is chance)"))
         if pd.notna(ours.lower):
             figures.append((f"{ours.lower:.3f} to {ours.upper:.3f}", "its 95% interval"))
@@ -78,13 +79,9 @@ def _page(result: Result, title: str, verdict: tuple[str, str], sections: list[S
     return Page(title, subtitle, *verdict, result.findings, sections, figures, names, result.notes)
 
 
-def _harrell(result: Result, table: str) -> pd.DataFrame:
-    return result.tables[table].query("metric == 'harrell_c'").set_index("method")
-
-
 def _verdict(result: Result) -> tuple[str, str]:
     """One sentence and its tone. With covariates, beating chance is no credit to the genes."""
-    ours, gaps = _harrell(result, "validation").loc["survsel"], _harrell(result, "differences")
+    ours, gaps = harrell_rows(result.tables["validation"]).loc["survsel"], harrell_rows(result.tables["differences"])
     if ours.evaluation == "apparent":
         return "This is no validation: the cohort includes patients who were in training.", "doubtful"
     if pd.isna(ours.lower):
@@ -111,7 +108,7 @@ def _evidence_section(result: Result) -> Section:
     band = "" if evaluation == "apparent" else " The band is survsel's pointwise 95% interval."
     if "kaplan_meier" in tables:
         plots.append(Plot("kaplan-meier", evidence_plots.plot_kaplan_meier(result), _curves_caption(result)))
-    if pd.notna(_harrell(result, "validation").estimate["survsel"]):
+    if pd.notna(harrell_rows(result.tables["validation"]).estimate["survsel"]):
         caption = "C is the chance that, of two patients, the one with the earlier event has the higher risk."
         caption += " Lines are 95% intervals." * (evaluation != "apparent")
         caption += " Each grey dot is one random list of the same size." * ("random_lists" in tables)

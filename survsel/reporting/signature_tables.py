@@ -4,6 +4,7 @@ import pandas as pd
 
 from survsel.reporting.page import Table, number, with_interval
 from survsel.reporting.panels import METHOD_NAMES, evaluation_of
+from survsel.validation.evaluation import harrell_rows
 
 MOST_GENES = 100
 Tables = dict[str, pd.DataFrame]
@@ -51,10 +52,10 @@ def _caption(rows: pd.DataFrame, subject: str, more: str = "") -> str:
 
 def methods_table(tables: Tables) -> list[Table]:
     figures = tables["validation"].set_index("method")
-    rows = figures.query("metric == 'harrell_c'")
+    rows = harrell_rows(tables["validation"])
     if len(rows) < 2:
         return []
-    gaps = tables["differences"].query("metric == 'harrell_c'").set_index("method").reindex(rows.index)
+    gaps = harrell_rows(tables["differences"]).reindex(rows.index)
     columns = {
         "Method": [METHOD_NAMES.get(method, method) for method in rows.index],
         "Harrell's C": _estimates(rows),

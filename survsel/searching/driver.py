@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from survsel.errors import InputError, require_count
-from survsel.optimizers import Proposer, optimizer_name, resolve_optimizer
+from survsel.optimizers import Proposer, optimizer_name, require_population, resolve_optimizer
 from survsel.optimizers.protocol import Floats, Proposals, Run
 from survsel.searching.budget import Budget
 from survsel.searching.decoding import Masks, decode
@@ -103,9 +103,7 @@ def search(
     proposer = resolve_optimizer(optimizer)
     require_count("n_features", n_features, 1)
     require_count("population", population, 1)
-    smallest = getattr(proposer, "smallest_population", 1)
-    if population < smallest:
-        raise InputError(f"{optimizer_name(proposer)} needs a population of at least {smallest}, not {population}.")
+    require_population(proposer, population, optimizer_name(proposer))
     if max_features is not None:
         require_count("max_features", max_features, 1)
     budget = Budget(population, iterations, max_evaluations, max_seconds)

@@ -64,6 +64,21 @@ def is_reference(terms: Sequence[Term]) -> np.ndarray:
     return is_first & np.array([term.level is not None for term in terms], bool)
 
 
+def unseen_levels(frame: pd.DataFrame, terms: Sequence[Term]) -> str:
+    """Names the first covariate that has levels which training did not have, and those levels; empty if none has."""
+    for name in dict.fromkeys(term.covariate for term in terms if term.level is not None):
+        levels = [term.level for term in terms if term.covariate == name]
+        labels = _labels(columns_named(frame, [name], "covariates")[name])
+        if phrase := _unseen_phrase(name, labels, levels):
+            return phrase
+    return ""
+
+
+def _unseen_phrase(name: str, labels: pd.Series, levels: list[str | None]) -> str:
+    new = labels[~labels.isin(levels)].dropna().unique()
+    return f"covariate {name} has the levels {listed(new)}, which training did not have" if len(new) else ""
+
+
 def code(frame: pd.DataFrame, terms: Sequence[Term], new_levels: str = "refuse") -> np.ndarray:
     """Centred values (n, terms). A level not seen in training is refused, or with "average" treated as missing."""
     coded = np.zeros((len(frame), len(terms)))
@@ -75,12 +90,9 @@ def code(frame: pd.DataFrame, terms: Sequence[Term], new_levels: str = "refuse")
             values = as_numbers(column)
         else:
             labels = _labels(column[name])
+            if new_levels == "refuse" and (phrase := _unseen_phrase(name, labels, levels)):
+                raise InputError(f"The {phrase} ({listed(levels, 20)}). Recode them, or set them to missing.")
             seen = labels.isin(levels).to_numpy()
-            if new_levels == "refuse" and len(new := labels[~seen].dropna().unique()):
-                raise InputError(
-                    f"The covariate {name} has the levels {listed(new)}, which training did not have "
-                    f"({listed(levels, 20)}). Recode them, or set them to missing."
-                )
             values = np.where(seen[:, None], labels.to_numpy()[:, None] == np.array(levels, object), np.nan)
         coded[:, places] = np.nan_to_num(values - [terms[place].center for place in places])
     return coded

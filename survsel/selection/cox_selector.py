@@ -120,7 +120,7 @@ class CoxSelector(NamedSelector):
             training = self.training(frame, y)
             tuning = self.tune(training)
             plan = tuning.plan
-            pool = np.flatnonzero(plan.matrix.variance) if self.pool_size is None else plan.pool
+            pool = plan.matrix.usable if self.pool_size is None else plan.pool
             weight = UNLIMITED_WEIGHT if self.n_genes is None else 1.0
             values = training.standardised(pool)[0]
             loss = CoxLoss(training.sets, values, plan.ridge[pool], training.fixed, self.engine, weight)

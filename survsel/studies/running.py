@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from survsel.errors import InputError, listed, require_count
-from survsel.optimizers import Proposer, optimizer_name, resolve_optimizer
+from survsel.optimizers import Proposer, optimizer_name, require_population, resolve_optimizer
 from survsel.storage.files import PathName
 from survsel.studies.store import Record, RunStore, data_digest, optimizer_definition
 from survsel.studies.trials import Problem, Settings, Trial, run_trial, selected_columns
@@ -46,8 +46,7 @@ def labelled_optimizers(optimizers: Optimizers, population: int) -> dict[str, Pr
         optimizers = dict(zip(labels, given, strict=True))
     labelled = {str(label): resolve_optimizer(optimizer) for label, optimizer in optimizers.items()}
     for label, optimizer in labelled.items():
-        if population < (smallest := getattr(optimizer, "smallest_population", 1)):
-            raise InputError(f"{label} needs a population of at least {smallest}, not {population}.")
+        require_population(optimizer, population, label)
     return labelled
 
 

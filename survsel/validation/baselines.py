@@ -28,7 +28,7 @@ def coxnet(training: Training, size: int, seed: int, l1_ratio: float) -> Model:
     """scikit-survival's Coxnet, tuned by cross-validated partial likelihood. Strata enter as unpenalised indicators."""
     from sksurv.linear_model import CoxnetSurvivalAnalysis
 
-    sets, usable = training.sets, np.flatnonzero(training.matrix.variance)
+    sets, usable = training.sets, training.matrix.usable
     indicators = sets.strata == np.unique(sets.strata)[1:, None]
     design = np.concatenate((training.standardised(usable)[0], training.fixed, indicators)).T
     factors = (np.arange(design.shape[1]) < len(usable)).astype(float)
@@ -73,14 +73,14 @@ def univariate(training: Training, size: int, seed: int) -> Model:
 def all_gene_ridge(training: Training, size: int, seed: int) -> Model:
     """Ridge on every gene, each scaled by the root of its spread, with the sum of their variances as the penalty."""
     matrix = training.matrix
-    usable = np.flatnonzero(matrix.variance)
+    usable = matrix.usable
     ridge = matrix.spread[usable].sum() / matrix.spread[usable]
     return usable, fit_ridge(training.sets, matrix.take(usable), ridge, matrix.fixed, tolerance=1e-8).genes
 
 
 def random_lists(training: Training, size: int, seed: int, count: int) -> list[Model]:
     """Lists drawn at random, under the heavy ridge. A seed gives the same lists among the same genes."""
-    usable, rng = np.flatnonzero(training.matrix.variance), np.random.default_rng(seed)
+    usable, rng = training.matrix.usable, np.random.default_rng(seed)
     return [_heavily_shrunk(training, rng.choice(usable, size, replace=False)) for _ in range(count)]
 
 

@@ -164,11 +164,14 @@ def group_curves(groups: np.ndarray, event: np.ndarray, time: np.ndarray, label:
     return pd.concat(curves, ignore_index=True).assign(evaluation=label)
 
 
+def harrell_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of Harrell's C in a table of figures or of differences, by method."""
+    return table[table["metric"] == HARRELL[0]].set_index("method")
+
+
 def verdicts(tables: dict[str, pd.DataFrame]) -> list[str]:
     """Harrell's C, and whether it beats chance and each other method."""
-    figures, differences = (
-        tables[name][tables[name]["metric"] == HARRELL[0]].set_index("method") for name in ("validation", "differences")
-    )
+    figures, differences = harrell_rows(tables["validation"]), harrell_rows(tables["differences"])
     ours = figures.loc[OURS]
     opening = f"{ours.evaluation.capitalize()} Harrell's C"
     if np.isnan(ours.estimate):

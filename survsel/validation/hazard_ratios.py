@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from survsel.cox.reference import converged_fitter
 from survsel.metrics.kaplan_meier import log_rank
 
 
@@ -17,13 +18,12 @@ def external_tests(
     chi_squared = log_rank(is_high, event, time, strata) ** 2
     note = "the patients at risk all fall into one risk group" if np.isnan(chi_squared) else None
     tests: list[tuple[object, ...]] = [("log_rank", "high_vs_low", chi_squared, chdtrc(1, chi_squared), note)]
-    outcome = pd.DataFrame({"time": time, "event": event, "stratum": strata})
     models = {"high_vs_low": is_high[:, None], "risk_per_sd": _per_sd(scores["risk"])}
     if covariates.shape[1]:
         models["gene_score_per_sd_adjusted"] = np.hstack((_per_sd(scores["gene_score"]), _independent(covariates)))
     ratios = []
     for term, design in models.items():
-        ratio, check, note = _fit(outcome, design.astype(float))
+        ratio, check, note = _fit(design.astype(float), event, time, strata)
         ratios.append((term, *ratio, note))
         tests.append(("proportional_hazards", term, *check, note))
     return {
@@ -42,24 +42,19 @@ def _independent(covariates: np.ndarray) -> np.ndarray:
     return basis[:, lengths > 1e-9 * max(lengths.max(), 1e-3)] * np.sqrt(len(covariates))
 
 
-def _fit(outcome: pd.DataFrame, design: np.ndarray) -> tuple[list[float], list[float], str | None]:
+def _fit(
+    design: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray
+) -> tuple[list[float], list[float], str | None]:
     """The first column's hazard ratio with its interval and p, its Schoenfeld test, and the reason for any NaN."""
-    from lifelines import CoxPHFitter
     from lifelines.exceptions import ConvergenceError
     from lifelines.statistics import proportional_hazard_test
 
     unknown = [np.nan] * 4, [np.nan] * 2
     if np.ptp(design[:, 0]) == 0:
         return *unknown, "it is the same for every patient"
-    frame = pd.DataFrame(design).add_prefix("v").join(outcome)
-    is_stratified = frame["stratum"].nunique() > 1
-    frame = frame if is_stratified else frame.drop(columns="stratum")
-    options = {"precision": 1e-10, "r_precision": 1e-14}
     try:
+        model, frame = converged_fitter(design, event, time, strata)
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            model = CoxPHFitter().fit(
-                frame, "time", "event", strata="stratum" if is_stratified else None, fit_options=options
-            )
             ratio = model.summary.loc["v0", ["exp(coef)", "exp(coef) lower 95%", "exp(coef) upper 95%", "p"]]
             check = proportional_hazard_test(model, frame, time_transform="km").summary.loc["v0"]
     except (ConvergenceError, np.linalg.LinAlgError, ZeroDivisionError):

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from survsel.errors import InputError
 from survsel.metrics.accuracy import HARRELL, Observed
 from survsel.metrics.folds import Fold
 from survsel.metrics.kaplan_meier import censoring_curve
 from survsel.metrics.measure import Measure, average
+from survsel.selection.clinical import unseen_levels
 from survsel.selection.cox_selector import CoxSelector
-from survsel.selection.signature import Signature
 from survsel.selection.training import Model, Training
 from survsel.validation.baselines import MODELS, random_lists
 from survsel.validation.evaluation import OURS, Scores
@@ -65,7 +64,8 @@ def run_fold(
     scores = Scores(fold.test, observed)
     survival = scores.add(OURS, fitted.signature_, unseen)
     result = FoldResult(scores, percentile, survival, fitted.genes_, {OURS: len(fitted.genes_)}, [])
-    result.notes += _new_levels(fitted.signature_, unseen)
+    if phrase := unseen_levels(unseen, fitted.signature_.terms):
+        result.notes.append(f"In a fold, {phrase}: those patients got the average.")
 
     training = fitted.training(seen, y_seen)
     size = len(fitted.genes_) - len(training.forced)
@@ -93,11 +93,3 @@ def run_fold(
     name = "clinical" if without_genes.terms else "kaplan_meier"
     scores.add(name, without_genes.freeze(np.arange(0), np.zeros(0)), unseen)
     return result
-
-
-def _new_levels(signature: Signature, unseen: pd.DataFrame) -> list[str]:
-    try:
-        signature.predict(unseen)
-    except InputError as error:
-        return [f"In a fold, {str(error).split(' (')[0].removeprefix('The ')}: those patients got the average."]
-    return []
