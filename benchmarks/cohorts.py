@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from survsel.cox.outcome import outcome_array
+from survsel.cohort.outcome import outcome_array
 
 DEVELOPMENT = ["dlbcl", "lung", "dbcd", "chop", "vdv", "nsbcd"]
 

@@ -3,18 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from data_loaders.catalogue import CATALOGUE
 from data_loaders.errors import DataError
+from data_loaders.published.catalogue import CATALOGUE
 
 if TYPE_CHECKING:
     from data_loaders.cohort import read_cohort
     from data_loaders.dataset import Account, Dataset
-    from data_loaders.named import load
+    from data_loaders.published.named import load
 
 __all__ = ["CATALOGUE", "Account", "DataError", "Dataset", "load", "read_cohort"]
 
 # These need pandas, which the command line must not import to print its help.
-_LAZY = {"Account": "dataset", "Dataset": "dataset", "load": "named", "read_cohort": "cohort"}
+_LAZY = {"Account": "dataset", "Dataset": "dataset", "load": "published.named", "read_cohort": "cohort"}
 
 
 def __getattr__(name: str) -> Any:

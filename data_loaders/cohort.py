@@ -7,17 +7,19 @@ from typing import Any
 
 import pandas as pd
 
-from data_loaders import genes, layout, patients, vocabulary
-from data_loaders.clinical import Hints, column_named, read_clinical
+from data_loaders.assembly import genes, layout, patients
+from data_loaders.assembly.clinical import Hints, column_named, read_clinical
+from data_loaders.assembly.joining import join
+from data_loaders.assembly.orientation import orient
+from data_loaders.assembly.outcome import Request, find_outcome
+from data_loaders.assembly.symbols import read_symbols
+from data_loaders.assembly.transform import apply_transform
 from data_loaders.dataset import Account, Dataset
-from data_loaders.errors import DataError, some
-from data_loaders.formats import read_table
-from data_loaders.joining import join
-from data_loaders.orientation import orient
-from data_loaders.outcome import Request, find_outcome
-from data_loaders.symbols import read_symbols
-from data_loaders.tables import as_text
-from data_loaders.transform import apply_transform
+from data_loaders.errors import DataError
+from data_loaders.files.formats import read_table
+from data_loaders.files.tables import as_text
+from survsel.cohort import vocabulary
+from survsel.errors import listed
 
 PathName = str | PathLike[str]
 # A labelled table with fewer features than this is no expression matrix, and is not logged unasked.
@@ -127,7 +129,7 @@ def read_cohort(
     if symbols is not None:
         data.symbols |= read_symbols(Path(symbols), X.columns, account)
     kind = "features" if label else "genes"
-    account.lines[:0] = [f"{table.name}: {data.size}.", f"The {kind} are its {table.genes_in}: {some(names, 8)}."]
+    account.lines[:0] = [f"{table.name}: {data.size}.", f"The {kind} are its {table.genes_in}: {listed(names, 8)}."]
     return data
 
 

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from data_loaders.errors import DataError, count, some
+from data_loaders.errors import DataError
+from survsel.errors import counted, listed
 
 
 @dataclass
@@ -27,7 +28,7 @@ class Account:
     def say_each(self, what: str, noun: str, names: Iterable[object]) -> None:
         """Say ``what``, with the count in place of ``{}``, and list a few names. Says nothing if there are none."""
         if names := list(names):
-            self.say(f"{what.replace('{}', count(len(names), noun), 1)}: {some(names, 8)}.")
+            self.say(f"{what.replace('{}', counted(len(names), noun), 1)}: {listed(names, 8)}.")
 
     @contextmanager
     def reading(self, path: Path) -> Iterator[None]:
@@ -88,31 +89,31 @@ class Dataset:
         """The counts in words, such as ``240 patients, 138 events, 7,399 genes``."""
         rows, columns = self.X.shape
         if self.y is None:
-            return f"{count(rows, 'patient')}, no outcome, {count(columns, 'gene')}"
+            return f"{counted(rows, 'patient')}, no outcome, {counted(columns, 'gene')}"
         if self.is_survival:
-            return f"{count(rows, 'patient')}, {count(self.y['event'].sum(), 'event')}, {count(columns, 'gene')}"
-        return f"{count(rows, 'sample')}, {len(set(self.y))} classes, {count(columns, 'feature')}"
+            return f"{counted(rows, 'patient')}, {counted(self.y['event'].sum(), 'event')}, {counted(columns, 'gene')}"
+        return f"{counted(rows, 'sample')}, {len(set(self.y))} classes, {counted(columns, 'feature')}"
 
     def with_clinical(self, columns: str | Iterable[str]) -> pd.DataFrame:
         """X with these clinical columns after the genes, for use as covariates or strata."""
         names = list(dict.fromkeys([columns] if isinstance(columns, str) else columns))
         if outcomes := [name for name in names if name in self.endpoints]:
             raise DataError(
-                f"{some(outcomes)} of {self.name} is the outcome or another endpoint. It is not known at the start of "
+                f"{listed(outcomes)} of {self.name} is the outcome or another endpoint. It is not known at the start of "
                 "follow-up, so it cannot be a covariate or a stratum."
             )
         if unknown := [name for name in names if name not in self.clinical]:
             usable = [name for name in self.clinical if name not in self.endpoints]
-            raise DataError(f"{self.name} has no clinical column {some(unknown)}. It has: {some(usable, 60)}.")
+            raise DataError(f"{self.name} has no clinical column {listed(unknown)}. It has: {listed(usable, 60)}.")
         if both := [name for name in names if name in self.X]:
-            raise DataError(f"{some(both)} is both a gene and a clinical column of {self.name}. Rename the column.")
+            raise DataError(f"{listed(both)} is both a gene and a clinical column of {self.name}. Rename the column.")
         for name in names:
             # One stray word would otherwise turn an age into dozens of categories.
             cells = self.clinical[name].dropna()
             numbers = pd.to_numeric(cells, errors="coerce")
             if numbers.nunique() > 10 and len(words := cells[numbers.isna()]) and len(words) < len(cells) / 2:
                 raise DataError(
-                    f"The column {name!r} holds numbers, but {some(words[:1])!r} for {words.index[0]}. Write a number "
+                    f"The column {name!r} holds numbers, but {listed(words[:1])!r} for {words.index[0]}. Write a number "
                     "there, or NA if it is missing."
                 )
         joined = pd.concat([self.X, self.clinical[names]], axis=1, copy=False)
@@ -121,9 +122,3 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {self.size}>"
-
-
-def survival_array(event: Any, time: Any) -> np.ndarray:
-    y = np.empty(len(time), [("event", bool), ("time", float)])
-    y["event"], y["time"] = event, time
-    return y

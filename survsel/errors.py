@@ -22,6 +22,14 @@ def require_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:
-    """The first few names for a message, with a count of the rest."""
+    """The first few names for a message, each cut to a readable length, with a count of the rest."""
     texts = [str(name) for name in names]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
+    shown = ", ".join(text if len(text) <= 60 else f"{text[:57]}..." for text in texts[:most])
+    if len(texts) > most:
+        return f"{shown} and {len(texts) - most:,} more"
+    return shown or "none"
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as ``1 gene`` or ``7,399 genes``."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -67,3 +67,12 @@ def make_clinical_cohort(make_cohort):
         return X.assign(age=age, stage=stage, site=site), y
 
     return make
+
+
+@pytest.fixture(scope="session")
+def faults(shared_data):
+    """The folder of small inputs, one for each kind of fault."""
+    folder = shared_data.parent / "faults"
+    if not folder.is_dir():
+        pytest.skip("there is no folder of faults beside SURVSEL_DATA")
+    return folder

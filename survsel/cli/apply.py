@@ -32,9 +32,9 @@ def apply(**options: Any) -> None:
     import hashlib
 
     from survsel.cli.record import write_record
-    from survsel.selection.signature import Signature
+    from survsel.evaluation import external
+    from survsel.model.signature import Signature
     from survsel.storage.folder import results_folder
-    from survsel.validation import external
 
     path, out = options["signature"], options["out"]
     path = path / "signature.json" if path.is_dir() else path

@@ -2,7 +2,7 @@
 
 import click
 
-from data_loaders.catalogue import CARRIERS, CATALOGUE
+from data_loaders.published.catalogue import CARRIERS, CATALOGUE
 
 
 @click.command()

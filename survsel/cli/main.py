@@ -24,15 +24,13 @@ class Commands(click.Group):
         return getattr(import_module(f"survsel.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
-        from data_loaders import DataError
-
         # Schedulers stop a job with SIGTERM; unwinding as for Ctrl-C clears half-written files.
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (InputError, DataError, OSError) as error:
+        except (InputError, OSError) as error:
             raise Refusal(str(error)) from error
         finally:
             signal.signal(signal.SIGTERM, previous)

@@ -12,7 +12,7 @@ from survsel.errors import InputError
 
 if TYPE_CHECKING:
     from data_loaders import Dataset
-    from survsel.selection.result import Selection
+    from survsel.methods.result import Selection
 
 _SHARED = ("optimizer", "population", "iterations")
 _FOR_SELECTOR = ("penalizer", "pool_size", "refine", "calibrate", "covariates", "strata", "include", "engine", "ties")
@@ -78,10 +78,10 @@ def select(**options: Any) -> None:
 
 
 def _select_genes(data: "Dataset", clinical: list[str], options: dict[str, Any]) -> "Selection":
-    from data_loaders.name_list import read_name_list
-    from survsel.selection.cox_selector import CoxSelector
-    from survsel.selection.result import describe
-    from survsel.validation.cross_validation import validate
+    from data_loaders.files.name_list import read_name_list
+    from survsel.evaluation.cross_validation import validate
+    from survsel.methods.cox_selector import CoxSelector
+    from survsel.methods.result import describe
 
     selector = CoxSelector(
         n_genes=options["genes"],

@@ -8,12 +8,12 @@ import pandas as pd
 from scipy.stats import binomtest
 from sklearn.base import clone
 
+from survsel.cohort.frames import as_numbers
 from survsel.errors import InputError, listed, require_count
+from survsel.methods.knn_selector import KNNSelector
 from survsel.metrics.folds import Fold, repeated_folds
-from survsel.objectives.features import as_numbers
 from survsel.objectives.knn import KNNObjective, as_classes
 from survsel.optimizers import optimizer_name
-from survsel.selection.knn_selector import KNNSelector
 from survsel.storage.tables import write_tables
 from survsel.workers import child_seeds, run_tasks
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survsel.cox.outcome import as_outcome, require_events
+from survsel.cohort.frames import as_frame, as_numbers
+from survsel.cohort.outcome import as_outcome, require_events
 from survsel.cox.risk_sets import TIES, RiskSets
 from survsel.cox.scaling import Scaling, standardise
 from survsel.errors import InputError, require_choice
 from survsel.objectives.cox_loss import ENGINES, CoxLoss
-from survsel.objectives.features import as_frame, as_numbers
 
 
 class BoundCoxLoss(CoxLoss):

@@ -8,7 +8,7 @@ from survsel.cox.reference import fit_with_lifelines
 from survsel.cox.ridge import Fit, SubsetFitter, fit_ridge
 from survsel.cox.risk_sets import RiskSets
 from survsel.errors import InputError
-from survsel.objectives.features import as_masks
+from survsel.objectives.masks import as_masks
 
 ENGINES = ("fast", "lifelines")
 

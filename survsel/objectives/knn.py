@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.frames import as_frame, as_numbers
 from survsel.errors import InputError, listed, require_choice, require_count
-from survsel.objectives.features import as_frame, as_masks, as_numbers
+from survsel.objectives.masks import as_masks
 from survsel.objectives.neighbours import predict_classes
 
 ERRORS = ("rate", "rmse")

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from survsel.errors import counted
 from survsel.reporting.class_selection import ClassSelection
 from survsel.reporting.evidence_plots import plot_comparison
 from survsel.reporting.gene_plots import plot_frequencies, plot_search
-from survsel.reporting.page import Page, Plot, Section, counted, with_interval
+from survsel.reporting.page import Page, Plot, Section, with_interval
 from survsel.reporting.panels import METHOD_NAMES
 from survsel.reporting.provenance import closing_sections, data_name, optimizer_in_words
 from survsel.reporting.signature_tables import gene_names, gene_table

@@ -71,10 +71,6 @@ def with_interval(estimate: float, lower: float, upper: float, form: str = ".3f"
     return number(estimate, form) + ("" if pd.isna(lower) else f"\n({lower:{form}} to {upper:{form}})")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def write_page(page: Page, path: PathName, plots: PathName | None) -> None:
     """Write the page whole, and its plots into the folder ``plots`` if there is one."""
     with warnings.catch_warnings():

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from survsel.errors import InputError
+from survsel.evaluation.external import Application
+from survsel.methods.result import Selection
 from survsel.reporting.class_page import class_page
 from survsel.reporting.class_selection import ClassSelection
 from survsel.reporting.page import Page, write_page
 from survsel.reporting.signature_page import application_page, selection_page
 from survsel.reporting.study_page import study_page
-from survsel.selection.result import Selection
 from survsel.storage.files import PathName
 from survsel.studies.results import Study
-from survsel.validation.external import Application
 
 _PAGES: dict[type, Callable[[Any, Sequence[Any]], Page]] = {
     Selection: selection_page,

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from survsel.errors import listed
-from survsel.reporting.page import counted
+from survsel.errors import counted, listed
+from survsel.evaluation.evaluation import METHOD_WORDS
+from survsel.evaluation.external import Application
+from survsel.model.clinical import as_names
+from survsel.model.signature import Signature
 from survsel.reporting.provenance import optimizer_in_words
-from survsel.selection.clinical import as_names
-from survsel.selection.signature import Signature
-from survsel.validation.evaluation import METHOD_WORDS
-from survsel.validation.external import Application
 
 _MEASURES = (
     "Discrimination was measured by Harrell's C (Harrell et al. 1982), Uno's C (Uno et al. 2011) and the "

@@ -5,14 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from survsel.errors import counted
+from survsel.evaluation.cross_validation import Validation
+from survsel.evaluation.evaluation import harrell_rows
+from survsel.evaluation.external import Application
+from survsel.methods.result import Result, Selection
 from survsel.reporting import evidence_plots, gene_plots, signature_methods, signature_tables
-from survsel.reporting.page import Page, Plot, Section, counted, number
+from survsel.reporting.page import Page, Plot, Section, number
 from survsel.reporting.panels import evaluation_of
 from survsel.reporting.provenance import closing_sections, data_name
-from survsel.selection.result import Result, Selection
-from survsel.validation.cross_validation import Validation
-from survsel.validation.evaluation import harrell_rows
-from survsel.validation.external import Application
 
 _NOT_PROGNOSTIC = "A search always returns a list, but these data give no reason to call this one prognostic."
 _INTRODUCTIONS = {

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from survsel.evaluation.evaluation import harrell_rows
 from survsel.reporting.page import Table, number, with_interval
 from survsel.reporting.panels import METHOD_NAMES, evaluation_of
-from survsel.validation.evaluation import harrell_rows
 
 MOST_GENES = 100
 Tables = dict[str, pd.DataFrame]

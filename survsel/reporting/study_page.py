@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from survsel.reporting.page import Page, Plot, Section, Table, counted, number
+from survsel.errors import counted
+from survsel.reporting.page import Page, Plot, Section, Table, number
 from survsel.reporting.provenance import closing_sections, optimizer_in_words
 from survsel.reporting.study_plots import study_plots
 from survsel.studies.comparison import CONTROL

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from survsel.cox.outcome import as_outcome, outcome_array, require_events
+from survsel.cohort.frames import as_frame, as_numbers
+from survsel.cohort.outcome import as_outcome, outcome_array, require_events
 from survsel.errors import InputError, require_count
 from survsel.metrics.concordance import harrell_c
 from survsel.objectives.cox import CoxObjective
-from survsel.objectives.features import as_frame, as_numbers
 from survsel.objectives.knn import KNNObjective, as_classes
 from survsel.optimizers import Proposer
 from survsel.searching.budget import Budget

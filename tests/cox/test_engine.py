@@ -8,8 +8,8 @@ from scipy.optimize import minimize_scalar
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from survsel import CoxObjective, InputError
+from survsel.cohort.outcome import outcome_array
 from survsel.cox.baseline import Baseline
-from survsel.cox.outcome import outcome_array
 from survsel.cox.risk_sets import RiskSets
 
 TIGHT = {"precision": 1e-10, "r_precision": 1e-14}

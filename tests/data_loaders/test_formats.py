@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from data_loaders import DataError, limits, read_cohort
+from data_loaders import DataError, read_cohort
+from data_loaders.files import limits
 
 
 def test_r_writers(run_r, save, X, outcome, assert_clean, tmp_path):

@@ -9,8 +9,8 @@ import pooch
 import pytest
 
 from data_loaders import CATALOGUE, DataError, load
-from data_loaders.catalogue import CARRIERS
-from data_loaders.downloads import fetch
+from data_loaders.published.catalogue import CARRIERS
+from data_loaders.published.downloads import fetch
 
 DEATHS = {"dlbcl": 138, "dlbcl_original": 138, "lung": 24, "dbcd": 79, "chop": 105, "rchop": 60, "vdv": 34, "nsbcd": 38}
 CLASSES = {"ecoli": 8, "glass": 6, "lymphography": 4, "penglung": 7, "waveform": 3, "wine": 3, "zoo": 7}

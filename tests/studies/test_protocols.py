@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_wine
 
-from data_loaders.catalogue import CATALOGUE
+from data_loaders.published.catalogue import CATALOGUE
 from survsel import InputError, reproduce
 from survsel.studies.protocols import EXPERIMENTS, paper_datasets, published_figures
 

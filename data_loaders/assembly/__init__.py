@@ -1,0 +1,1 @@
+"""From tables to a cohort: its genes, its patients and their outcome."""

@@ -1,0 +1,137 @@
+"""Tells the genes of a table from its IDs, outcomes and clinical columns."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from data_loaders.assembly.clinical import Clinical, Hints, column_named
+from data_loaders.assembly.identifiers import id_columns, matches_with, only_counts_rows
+from data_loaders.dataset import Account
+from data_loaders.errors import DataError
+from data_loaders.files.numbers import NUMERAL, is_number, matches
+from data_loaders.files.tables import Table, as_text
+from survsel.cohort import vocabulary
+from survsel.errors import listed
+
+_FEWEST_TO_JUDGE = 10
+
+
+@dataclass
+class Matrix:
+    """A table with one row for each sample. ``genes`` are positions among its columns; the rest are ``clinical``."""
+
+    table: Table
+    samples: list[str]
+    genes: np.ndarray
+    clinical: pd.DataFrame
+
+
+def arrange(table: Table, sheet: Clinical | None, hints: Hints, account: Account) -> Matrix:
+    """Split a table that has samples in rows, by the names of its columns and the text in them."""
+    named = hints.named
+    aside = _not_genes(table, hints, sheet is None or table.genes_in == "columns")
+    clinical = table.frame(aside)
+    candidates = [name for name in id_columns(clinical) if name not in named and name in table.text]
+    if sheet and sheet.ids and len(candidates) > 1:
+        candidates.sort(key=lambda name: -max(m.size for m in matches_with(table.text[name], sheet.frame, sheet.ids)))
+    ids = next((name for name in candidates if sheet or vocabulary.is_label(name) or _leads(name, table)), None)
+    if hints.id_column and not sheet:
+        ids = column_named(hints.id_column, clinical, table.name)
+    if ids is None:
+        samples = [f"row_{row}" for row in range(1, len(clinical) + 1)]
+        account.say(f"{table.name} has no column of IDs, so its rows are named row_1, row_2, ...")
+    else:
+        samples = table.text.get(ids) or list(map(as_text, clinical[ids]))
+        del clinical[ids]
+        if not vocabulary.is_label(ids):
+            account.say(f"{table.name}: the column {ids!r} names the samples.")
+    for name, cells in table.text.items():
+        if name != ids and only_counts_rows(name, cells):
+            del clinical[name]
+        elif (
+            name not in (ids, *named) and not _has_clinical_name(name, labelled=False) and not vocabulary.is_label(name)
+        ):
+            # Only the first rows made this column text.
+            word = next((cell for cell in clinical[name].dropna() if not is_number(cell)), None)
+            if word and sum(map(is_number, cells)) > len(cells) / 2:
+                raise stray_error(table.name, name, samples[cells.index(word)], word)
+    account.say_each(f"{table.name}: set aside {{}} as clinical, not genes", "column", clinical.columns)
+    if table.annotations is not None:
+        notes = table.annotations.frame()
+        notes = notes.drop_duplicates(notes.columns[0]).set_index(notes.columns[0]).reindex(samples)
+        clinical = clinical.join(notes.drop(columns=clinical.columns, errors="ignore").reset_index(drop=True))
+    return Matrix(table, samples, np.setdiff1d(np.arange(len(table.columns)), aside), clinical)
+
+
+def _leads(name: str, table: Table) -> bool:
+    """Whether a column under an unknown heading is the first that holds text, and so may hold IDs."""
+    first = next(name for name, cells in table.text.items() if not only_counts_rows(name, cells))
+    return name == first and not vocabulary.is_clinical(name)
+
+
+def stray_error(file: str, gene: str, sample: str, word: str) -> DataError:
+    return DataError(
+        f"{file}: the value of {gene} for {sample} is {listed([word])!r}, which is not a finite number. Correct it (with "
+        f"no thousands separator), write NA if it is missing, or pass --not-genes {gene} if that is no gene."
+    )
+
+
+def _has_clinical_name(name: str, labelled: bool) -> bool:
+    # EFS is a human gene as well as an endpoint. Age or sex may well be a feature of a labelled table.
+    if name in ("EFS", "Efs") or not vocabulary.could_be_word(name):
+        return False
+    return vocabulary.is_endpoint(name) or (not labelled and vocabulary.is_clinical(name))
+
+
+def _not_genes(table: Table, hints: Hints, mixed: bool) -> list[int]:
+    """``mixed`` is false for the rows of a matrix with a clinical file, where ``arm`` is likelier a gene."""
+    wanted = {name.casefold() for name in (*hints.named, hints.id_column) if name}
+    known = set(hints.known)
+
+    def is_named_clinical(name: str) -> bool:
+        if name in known or not _has_clinical_name(name, hints.labelled):
+            return False
+        return mixed or vocabulary.outcome_name(name) is not None
+
+    aside = {place for place, name in enumerate(table.columns) if name.casefold() in wanted or is_named_clinical(name)}
+    if any(re.match(r"(?i)efs[\W_]", table.columns[place]) for place in aside):
+        aside.update(place for place, name in enumerate(table.columns) if name == "EFS" and name not in known)
+    if table.strays:
+        wordy = ~matches(pa.array(table.strays.values()), NUMERAL)
+        words = Counter(column for (_, column), is_word in zip(table.strays, wordy, strict=True) if is_word)
+        for column, number in words.items():
+            if number > len(table.values) / 2 and np.isnan(table.values[:, column]).all():
+                aside.add(column)
+    return sorted(aside)
+
+
+def set_aside_by_values(matrix: Matrix, rows: np.ndarray, y: np.ndarray | None, account: Account) -> pd.DataFrame:
+    """Take from the genes the columns whose values show that they are none. Returns those fit to be covariates."""
+    names = np.array(matrix.table.columns, object)[matrix.genes]
+    outcomes = [] if y is None else [y["time"], np.log1p(y["time"]), y["event"] * 1.0]
+    whole, echo = np.zeros((2, len(names)), bool)
+    for start in range(0, len(names) if len(rows) >= _FEWEST_TO_JUDGE else 0, 1000):
+        part = slice(start, start + 1000)
+        values = np.nan_to_num(matrix.table.values[np.ix_(rows, matrix.genes[part])], posinf=0, neginf=0)
+        values = values.clip(-1e100, 1e100)
+        whole[part] = (values == values.round()).all(axis=0) & (np.ptp(values, axis=0) > 0)
+        values -= values.mean(axis=0)
+        lengths = np.linalg.norm(values, axis=0)
+        for centred in (outcome - outcome.mean() for outcome in outcomes):
+            echo[part] |= np.abs(centred @ values) > 0.999 * np.linalg.norm(centred) * lengths + 1e-9
+    whole &= whole.sum() < len(names) / 2
+    # Whole numbers before or after a block of fractions are codes and counts; inside it they may be quiet genes.
+    odd = whole | echo
+    beside = (np.logical_and.accumulate(odd) | np.logical_and.accumulate(odd[::-1])[::-1]) & ~echo
+    wordy = np.array([(name.islower() and not re.search(r"\d", name)) or " " in name for name in names], bool)
+    doubtful = (whole | (wordy & (wordy.sum() < len(names) / 2))) & ~beside & ~echo
+    account.say_each("Dropped {} in step with the outcome itself", "column", names[echo])
+    account.say_each("Set aside {} of whole numbers beside the genes as clinical", "column", names[beside])
+    account.say_each("Warning: kept {} unlike the other genes (--not-genes removes any)", "column", names[doubtful])
+    clinical = pd.DataFrame(matrix.table.values[np.ix_(rows, matrix.genes[beside])], columns=names[beside])
+    matrix.genes = matrix.genes[~beside & ~echo]
+    return clinical

@@ -1,0 +1,1 @@
+"""Patients, their genes and their outcome, and every check on them."""

@@ -1,0 +1,69 @@
+"""What is known about how a cohort was recorded and read, which its numbers do not show."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypedDict
+
+DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
+
+
+class Endpoint(NamedTuple):
+    """How a report names an endpoint, and the event that ends it."""
+
+    name: str
+    event: str
+
+
+ENDPOINTS = {
+    "os": Endpoint("overall survival", "death"),
+    "dss": Endpoint("disease-specific survival", "death from the disease"),
+    "dfs": Endpoint("disease-free survival", "recurrence or death"),
+    "dfi": Endpoint("disease-free interval", "recurrence"),
+    "pfs": Endpoint("progression-free survival", "progression or death"),
+    "pfi": Endpoint("progression-free interval", "progression"),
+    "rfs": Endpoint("relapse-free survival", "relapse"),
+    "efs": Endpoint("event-free survival", "the first event"),
+    "mfs": Endpoint("metastasis-free survival", "metastasis"),
+}
+
+
+class Preparation(TypedDict, total=False):
+    """What was done to the values on reading. ``genes`` is the number that counts per million were taken over."""
+
+    transform: Literal["none", "log2", "logcpm"]
+    genes: int
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a reader learnt about a cohort. Whatever it could not learn is None or empty.
+
+    Attributes
+    ----------
+    name : str
+    endpoint : str or None
+        A key of `ENDPOINTS`.
+    outcome_columns : tuple of str
+        The time column or columns, then the status column.
+    time_unit : str or None
+        A key of `DAYS_IN`.
+    preparation : Preparation
+    symbols : dict
+        Gene symbols by the name of the column.
+    exclusions : dict
+        How many samples were left out, by the reason, in the order of the steps.
+    as_genes : tuple of str
+        Columns that the user declared to be genes, whatever the checks find.
+    placeholder_genes : bool
+        Whether the genes' names identify no real gene.
+    """
+
+    name: str = ""
+    endpoint: str | None = None
+    outcome_columns: tuple[str, ...] = ()
+    time_unit: str | None = None
+    preparation: Preparation = field(default_factory=lambda: Preparation())
+    symbols: Mapping[str, str] = field(default_factory=dict, repr=False)
+    exclusions: Mapping[str, int] = field(default_factory=dict)
+    as_genes: tuple[str, ...] = ()
+    placeholder_genes: bool = False

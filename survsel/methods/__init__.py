@@ -1,0 +1,1 @@
+"""The estimators: the two selectors and the baselines."""

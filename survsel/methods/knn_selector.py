@@ -1,0 +1,84 @@
+"""Feature selection for classification, as a scikit-learn estimator."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from survsel.cohort.frames import as_numbers, columns_named
+from survsel.methods.base import NamedSelector
+from survsel.objectives.knn import KNNObjective, as_labels
+from survsel.optimizers import Proposer
+from survsel.searching.driver import search
+from survsel.workers import RandomState
+
+
+class KNNSelector(ClassifierMixin, NamedSelector):
+    """Searches for the features with the lowest leave-one-out `KNNObjective`, and classifies with them.
+
+    Parameters
+    ----------
+    optimizer : str, Optimizer or generator function
+    max_features : int, optional
+        The size limit.
+    n_neighbors : int
+    error_weight : float
+        The rest of the loss is the share of features selected.
+    population, iterations : int
+    random_state : int, Generator or None
+
+    Attributes
+    ----------
+    features_ : list of str
+        The selected columns.
+    classes_ : array
+    search_ : SearchResult
+        Its loss steered the search and is optimistic. Cross-validate the whole selector for an honest figure.
+    """
+
+    def __init__(
+        self,
+        optimizer: str | Proposer = "aoaga",
+        *,
+        max_features: int | None = None,
+        n_neighbors: int = 5,
+        error_weight: float = 0.9,
+        population: int = 25,
+        iterations: int = 100,
+        random_state: RandomState = 0,
+    ):
+        self.optimizer = optimizer
+        self.max_features = max_features
+        self.n_neighbors = n_neighbors
+        self.error_weight = error_weight
+        self.population = population
+        self.iterations = iterations
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> "KNNSelector":
+        """Select among the columns of X (n, n_features), which may hold NaN, for the class labels y (n,)."""
+        frame, objective = self._learn_columns(X), KNNObjective(self.n_neighbors, self.error_weight)
+        self.search_ = search(
+            objective.bind(frame, y),
+            self.n_features_in_,
+            self.optimizer,
+            self.population,
+            self.iterations,
+            self.max_features,
+            self.random_state,
+        )
+        self.support_ = self.search_.mask
+        self.features_ = list(frame.columns[self.support_])
+        self._classifier = objective.bind(frame[self.features_], y)
+        self.classes_ = self._classifier.classes
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class label of each row. A DataFrame needs only the selected columns."""
+        values = as_numbers(columns_named(self._named(X), self.features_))
+        return self._classifier.predict(np.ones(len(self.features_), bool), values)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows classified correctly. A Series y is matched to X by its index, as in `fit`."""
+        labels = as_labels(y, self._named(X).index)
+        return float(np.average(self.predict(X) == labels, weights=sample_weight))
