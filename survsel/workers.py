@@ -1,13 +1,16 @@
-"""Independent tasks on joblib's workers, with seeds and results that do not depend on their number."""
+"""Independent tasks in threads, in processes or on a cluster, with results that do not depend on where they ran."""
 
+import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from functools import cache
+from contextlib import contextmanager
+from functools import cache, partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
@@ -35,14 +38,45 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_thread() -> AbstractContextManager[Any]:
+_holders: list[Any] = []
+_holders_lock = threading.Lock()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
     """Hold BLAS to one thread: its rounding then does not depend on the machine's load or the worker count."""
-    return _thread_pools().limit(limits=1)
+    # The limit is the whole process's. Whoever leaves last restores what the first to enter found.
+    with _holders_lock:
+        _holders.append(_thread_pools().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _holders_lock:
+            limit = _holders.pop()
+            if not _holders:
+                limit.restore_original_limits()
 
 
-def _run_one(place: int, function: Callable[..., Any], *arguments: Any) -> tuple[int, Any]:
+def _run_one(function: Callable[..., Any], place: int, task: Any, shared: tuple[Any, ...]) -> tuple[int, Any]:
     with one_thread():
-        return place, function(*arguments)
+        return place, function(*shared, task)
+
+
+def _on_cluster(backend: Any, calls: list[Callable[..., Any]], shared: tuple[Any, ...]) -> Iterator[Any]:
+    """Run the calls through dask's own client, since joblib would send ``shared`` again with every batch."""
+    from distributed import as_completed
+
+    # As a task's result, unlike scattered data, it outlives the workers that hold it.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        sent = backend.client.submit(partial(tuple, shared), pure=False)
+    futures = [backend.client.submit(call, sent, pure=False) for call in calls]
+    try:
+        with backend.retrieval_context():
+            for future in as_completed(futures, loop=backend.client.loop):
+                yield future.result()
+    finally:
+        backend.client.cancel([*futures, sent])
 
 
 def as_finished(
@@ -51,16 +85,25 @@ def as_finished(
     shared: tuple[Any, ...] = (),
     n_jobs: int | None = 1,
     progress: str | None = None,
+    threads: bool = False,
 ) -> Iterator[tuple[int, Any]]:
     """Yield each task's place in ``tasks`` with ``function(*shared, task)``, as soon as it is done.
 
-    Large arrays in ``shared`` reach local workers as one read-only memory map, and a dask cluster once.
+    With ``threads``, which suits work that releases the GIL, local tasks use ``shared`` itself and must not change it.
+    Otherwise its large arrays reach local processes as one read-only memory map. If joblib's dask backend is active,
+    the tasks run on that cluster, and ``shared`` is sent there once.
     """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"The number of jobs must be a positive whole number, or -1 for all cores, not {n_jobs!r}.")
-    calls = (delayed(_run_one)(place, function, *shared, task) for place, task in enumerate(tasks))
-    with progress_bar(progress, len(tasks)) as bar:
-        for result in Parallel(n_jobs=n_jobs, return_as="generator_unordered")(calls):
+    calls: list[Callable[..., Any]] = [partial(_run_one, function, place, task) for place, task in enumerate(tasks)]
+    backend, _ = get_active_backend()
+    with one_thread(), progress_bar(progress, len(tasks)) as bar:
+        if hasattr(backend, "client"):
+            results = _on_cluster(backend, calls, shared)
+        else:
+            pool = Parallel(n_jobs, return_as="generator_unordered", prefer="threads" if threads else None)
+            results = pool(delayed(call)(shared) for call in calls)
+        for result in results:
             bar.update()
             yield result
 
@@ -71,7 +114,8 @@ def run_tasks(
     shared: tuple[Any, ...] = (),
     n_jobs: int | None = 1,
     progress: str | None = None,
+    threads: bool = False,
 ) -> list[Any]:
     """The results of `as_finished`, in the order of the tasks."""
-    results = dict(as_finished(function, tasks, shared, n_jobs, progress))
+    results = dict(as_finished(function, tasks, shared, n_jobs, progress, threads))
     return [results[place] for place in range(len(tasks))]
