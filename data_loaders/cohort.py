@@ -1,9 +1,9 @@
 """`read_cohort`: a user's files to a `Dataset`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -19,6 +19,7 @@ from data_loaders.errors import DataError
 from data_loaders.files.formats import read_table
 from data_loaders.files.tables import as_text
 from survsel.cohort import vocabulary
+from survsel.cohort.origin import Origin, Preparation
 from survsel.errors import listed
 
 PathName = str | PathLike[str]
@@ -36,7 +37,7 @@ def read_cohort(
     censored_value: object = None,
     label: str | None = None,
     transform: str = "auto",
-    preparation: dict[str, Any] | None = None,
+    preparation: Preparation | None = None,
     require_outcome: bool = True,
     known_genes: Iterable[str] | None = None,
     clinical_columns: Iterable[str] = (),
@@ -123,11 +124,16 @@ def read_cohort(
     X = pd.DataFrame(values, facts.index, names, copy=False)
     facts = facts.loc[:, ~facts.columns.duplicated()].apply(_typed)
     endpoints = tuple(name for name in facts if name in used or vocabulary.is_endpoint(name))
-    data = Dataset(table.name, X, y, facts, account, endpoints, preparation)
-    data.source = ", ".join(entry["name"] for entry in account.files)
-    data.symbols = {gene: table.symbols[gene] for gene in names if gene in table.symbols}
+    source = ", ".join(entry["name"] for entry in account.files)
+    gene_symbols = {gene: table.symbols[gene] for gene in names if gene in table.symbols}
     if symbols is not None:
-        data.symbols |= read_symbols(Path(symbols), X.columns, account)
+        gene_symbols |= read_symbols(Path(symbols), X.columns, account)
+    origin = Origin(preparation=preparation, symbols=gene_symbols)
+    if used and not label:
+        columns = (used[0], *used[2:], used[1])
+        endpoint, unit = vocabulary.endpoint_of(*columns), vocabulary.unit_of(used[0])
+        origin = replace(origin, outcome_columns=columns, endpoint=endpoint, time_unit=unit)
+    data = Dataset(table.name, X, y, facts, account, endpoints, origin, source)
     kind = "features" if label else "genes"
     account.lines[:0] = [f"{table.name}: {data.size}.", f"The {kind} are its {table.genes_in}: {listed(names, 8)}."]
     return data

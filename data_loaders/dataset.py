@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +12,37 @@ import numpy as np
 import pandas as pd
 
 from data_loaders.errors import DataError
+from survsel.cohort.origin import Origin, Preparation
+from survsel.cohort.outcome import outcome_array
 from survsel.errors import counted, listed
 
 
 @dataclass
 class Account:
-    """What was matched, understood, dropped or transformed, in plain sentences, and from which files."""
+    """What was matched, understood, dropped or transformed, in plain sentences, and from which files.
+
+    ``warnings`` are those of the ``lines`` that belong at the top of a summary. ``exclusions`` counts the samples that
+    were left out, by the reason.
+    """
 
     lines: list[str] = field(default_factory=list)
     files: list[dict[str, str]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    exclusions: dict[str, int] = field(default_factory=dict)
 
     def say(self, sentence: str) -> None:
         self.lines.append(sentence)
+
+    def warn(self, sentence: str) -> None:
+        self.say(sentence)
+        self.warnings.append(sentence)
+
+    def exclude(self, noun: str, reason: str, names: Iterable[object]) -> None:
+        """Say that these samples or patients were dropped, and count them."""
+        if names := list(names):
+            self.say_each(f"Dropped {{}} {reason}", noun, names)
+            key = f"{noun.capitalize()}s {reason}"
+            self.exclusions[key] = self.exclusions.get(key, 0) + len(names)
 
     def say_each(self, what: str, noun: str, names: Iterable[object]) -> None:
         """Say ``what``, with the count in place of ``{}``, and list a few names. Says nothing if there are none."""
@@ -59,10 +78,12 @@ class Dataset:
         The columns that are not genes.
     endpoints : tuple of str
         The clinical columns that hold the outcome or another endpoint.
-    preparation : dict
-        What was done to the values. ``X.attrs["preparation"]`` carries it into a signature.
-    symbols : dict
-        Gene symbols by probe, where known.
+    origin : Origin
+        The endpoint, time unit, preparation and symbols, as far as they are known. ``y`` carries it into a signature.
+    cohorts : dict
+        From `read_cohorts`: every cohort by its name, with all its own genes.
+    tests : list of str
+        Those of the ``cohorts`` that are not in ``X``, but kept for validation.
     """
 
     name: str
@@ -71,14 +92,27 @@ class Dataset:
     clinical: pd.DataFrame
     account: Account
     endpoints: tuple[str, ...] = ()
-    preparation: dict[str, Any] = field(default_factory=lambda: {"transform": "none"})
-    symbols: dict[str, str] = field(default_factory=dict)
+    origin: Origin = field(default_factory=Origin)
     source: str = ""
     citation: str = ""
     licence: str = ""
+    cohorts: dict[str, "Dataset"] = field(default_factory=dict)
+    tests: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.X.attrs["preparation"] = self.preparation
+        self.origin = replace(self.origin, name=self.name, preparation=self.origin.preparation or {"transform": "none"})
+        if self.y is not None and self.is_survival:
+            self.y = outcome_array(self.y["event"], self.y["time"], self.origin)
+
+    @property
+    def preparation(self) -> Preparation:
+        """What was done to the values."""
+        return self.origin.preparation
+
+    @property
+    def symbols(self) -> dict[str, str]:
+        """Gene symbols by probe, where known."""
+        return dict(self.origin.symbols)
 
     @property
     def is_survival(self) -> bool:
@@ -116,8 +150,8 @@ class Dataset:
                     f"The column {name!r} holds numbers, but {listed(words[:1])!r} for {words.index[0]}. Write a number "
                     "there, or NA if it is missing."
                 )
-        joined = pd.concat([self.X, self.clinical[names]], axis=1, copy=False)
-        joined.attrs["preparation"] = self.preparation
+        joined = self.X.copy(deep=False)
+        joined[names] = self.clinical[names]
         return joined
 
     def __repr__(self) -> str:

@@ -31,7 +31,7 @@ def _role(name: str, cells: pd.Series) -> str | None:
 
 def _endpoints(name: str) -> frozenset[str]:
     meaning = vocabulary.outcome_name(name)
-    return meaning.endpoints if meaning else frozenset()
+    return frozenset(meaning.endpoints) if meaning else frozenset()
 
 
 def _rank(pair: Columns) -> int:

@@ -1,19 +1,20 @@
 """Puts unlogged values on a log scale."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from data_loaders.dataset import Account
 from data_loaders.errors import DataError
+from survsel.cohort.origin import Preparation
 from survsel.errors import counted
 
 TRANSFORMS = {"none": "no transform", "log2": "log2(x + 1)", "logcpm": "log2(counts per million + 1)"}
 
 
 def apply_transform(
-    values: np.ndarray, transform: str, replay: dict[str, Any] | None, file: str, account: Account
-) -> dict[str, Any]:
+    values: np.ndarray, transform: str, replay: Preparation | None, file: str, account: Account
+) -> Preparation:
     """Transform the values in place, and return the preparation that repeats it."""
     why = "as asked"
     if transform == "auto" and replay is not None:
@@ -22,7 +23,7 @@ def apply_transform(
         transform, why = _detect(values)
     if transform not in TRANSFORMS:
         raise DataError(f"There is no transform {transform!r}. Choose from: auto, {', '.join(TRANSFORMS)}.")
-    preparation: dict[str, Any] = {"transform": transform}
+    preparation = cast(Preparation, {"transform": transform})
     if transform != "none" and (lowest := np.fmin.reduce(values, axis=None)) < 0:
         raise DataError(
             f"{file} has negative values (down to {lowest:g}), so {TRANSFORMS[transform]} cannot be applied {why}. "

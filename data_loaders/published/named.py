@@ -1,6 +1,7 @@
 """`load`: the named survival cohorts and classification sets."""
 
 import warnings
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ def load(name: str, *, symbols: str | PathLike[str] | None = None) -> Dataset:
     if symbols is not None:
         from data_loaders.assembly.symbols import read_symbols
 
-        data.symbols = read_symbols(Path(symbols), X.columns, account)
+        data = replace(data, origin=replace(data.origin, symbols=read_symbols(Path(symbols), X.columns, account)))
     return data
 
 

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from survsel.cohort.origin import ENDPOINTS
+
 
 def _any_of(words: str) -> str:
     return f"(?:{'|'.join(words.split())})"
@@ -36,6 +38,11 @@ _STATUS = "status stat fustat event events ind indicator outcome e"
 _OTHER = "overall survival surv free disease specific distant metastasis last contact to of in at or x patient"
 _CENSORING = r"cens(or\w*)?"
 _OUTCOME_WORD = re.compile(_any_of(f"{_ABBREVIATIONS} {_RELAPSE} {_DEATH} {_TIME} {_STATUS} {_OTHER} {_CENSORING}"))
+# A quick test that spares most genes the full one.
+_OUTCOME_START = re.compile(
+    rf"{_any_of(f'{_ABBREVIATIONS} {_RELAPSE} {_DEATH} {_TIME} {_STATUS} {_OTHER} cancer cens')}"
+)
+_NO_OUTCOME = ("day", "month", "mo", "fu", "metastasis", "distant_metastasis", "disease_status")
 _AFTER_THE_START = f"{_RELAPSE} {_DEATH} {_CENSORING} survival surv followup event outcome last_contact"
 _ENDPOINT = re.compile(
     rf"(^|_)({_any_of(_ABBREVIATIONS)}(time|status|event|days|months|years)?"
@@ -75,43 +82,103 @@ def is_clinical(name: str) -> bool:
 
 
 class OutcomeName(NamedTuple):
-    """``role`` is time, status, or empty if only the values can tell. ``endpoints`` is empty if any would fit."""
+    """``role`` is time, status, or empty if only the values can tell.
+
+    ``endpoints`` are the keys of `ENDPOINTS` that the name could belong to, the likeliest first; none if any would fit.
+    """
 
     role: str
-    endpoints: frozenset[str]
+    endpoints: tuple[str, ...]
 
 
 _SPELT_OUT = {
     "overall": "os",
+    "any_cause": "os",
+    "disease_free_interval": "dfi",
     "disease_free": "dfs",
-    "disease_specific": "dss",
+    "(disease|cancer)_specific|(dea(th|d)|died)_(of|from)_(disease|cancer)|css": "dss",
+    "progression_free_interval": "pfi",
     "progression_free": "pfs",
-    "relapse_free": "rfs",
-    "recurrence_free": "rfs",
+    "(relapse|recurrence)_free": "rfs",
     "event_free": "efs",
+    "metastasis_free|dmfs|drfs": "mfs",
 }
+_OF_RELAPSE = ("rfs", "dfs", "dfi", "pfs", "pfi", "efs", "mfs")
+_IMPLIED_BY = {
+    "progression progressed": ("pfi", *_OF_RELAPSE),
+    "metastasis": ("mfs", *_OF_RELAPSE),
+    _RELAPSE: _OF_RELAPSE,
+    _DEATH: ("os", "dss"),
+}
+_UNITS = {
+    "days": "days day d",
+    "weeks": "weeks week wks",
+    "months": "months month mos mo",
+    "years": "years year yrs yr",
+}
+_STATE = _any_of(f"{_DEATH} {_RELAPSE} event censored")
+# As in "Censor (alive=0; dead=1)" and "status (1 = dead, 0 = alive)", once made plain.
+_LEGEND = re.compile(rf"(_{_STATE}_\d){{2,}}$|(_\d_{_STATE})+$|(?<=[a-z])_{_STATE}_[01]$")
+
+
+def _words(name: str) -> list[str]:
+    text = _LEGEND.sub("", plain(name))
+    text = re.sub(
+        rf"^({_any_of(_ABBREVIATIONS)}|survival|vital)(?={_any_of(f'{_TIME} {_STATUS}')}$)(?=.{{4}})", r"\1_", text
+    )
+    for phrase, abbreviation in _SPELT_OUT.items():
+        text = re.sub(rf"(?<![a-z])({phrase})(?![a-z])", abbreviation, text)
+    return text.split("_")
+
+
+def outcome_hint(name: str) -> OutcomeName:
+    """What the outcome words in a name point to, whatever other words it has."""
+    words = set(_words(name))
+    endpoints = tuple(key for key in reversed(ENDPOINTS) if key in words)
+    if len(endpoints) > 1:  # "Overall disease-free survival" is not overall survival.
+        endpoints = tuple(key for key in endpoints if key != "os")
+    for signs, implied in _IMPLIED_BY.items():
+        if not endpoints and words.intersection(signs.split()):
+            endpoints = implied
+    if words.intersection(_TIME.split()) and "status" not in words:
+        return OutcomeName("time", endpoints)
+    if words.intersection(_STATUS.split()) or any(re.fullmatch(_CENSORING, word) for word in words):
+        return OutcomeName("status", endpoints)
+    return OutcomeName("", endpoints)
 
 
 def outcome_name(name: str) -> OutcomeName | None:
     """What a name made only of outcome words stands for; None for any other, such as ``er_status``."""
-    text = re.sub(rf"^({_any_of(_ABBREVIATIONS)}|survival|vital)(?=[a-z]{{4}})", r"\1_", plain(name))
-    for phrase, abbreviation in _SPELT_OUT.items():
-        text = text.replace(phrase, abbreviation)
-    words = set(text.split("_"))
-    if "year_of" in text or text in ("day", "month", "mo", "fu") or not all(map(_OUTCOME_WORD.fullmatch, words)):
+    if not _OUTCOME_START.match(plain(name)):
         return None
-    endpoints = words & set(_ABBREVIATIONS.split())
-    if not endpoints and words & {*_RELAPSE.split(), "metastasis"}:
-        endpoints = set(_ABBREVIATIONS.split()) - {"os", "dss", "css"}
-    elif not endpoints and words & set(_DEATH.split()):
-        endpoints = {"os", "dss", "css"}
-    if len(text) == 1 or text in ("metastasis", "distant_metastasis", "disease_status"):
+    words = _words(name)
+    text = "_".join(words)
+    if len(text) == 1 or text in _NO_OUTCOME or "year_of" in text or not all(map(_OUTCOME_WORD.fullmatch, words)):
         return None
-    if words & set(_TIME.split()) and "status" not in words:
-        return OutcomeName("time", frozenset(endpoints))
-    if words & set(_STATUS.split()) or re.search(_CENSORING, text):
-        return OutcomeName("status", frozenset(endpoints))
-    return OutcomeName("", frozenset(endpoints)) if endpoints or words & {"survival", "surv"} else None
+    meaning = outcome_hint(name)
+    return meaning if meaning.role or meaning.endpoints or {"survival", "surv"}.intersection(words) else None
+
+
+def endpoint_of(*column_names: str) -> str | None:
+    """The key of `ENDPOINTS` that these time and status columns name, if they name one and agree."""
+    named = [endpoints for name in column_names if (endpoints := outcome_hint(name).endpoints)]
+    # The status says what the event is, and it comes last.
+    return next((key for key in named[-1] if all(key in other for other in named)), None) if named else None
+
+
+def unit_of(column_name: str) -> str | None:
+    """The key of `DAYS_IN` that a time column names. A unit after a number, as in ``os_5_years``, is a horizon."""
+    words = _words(column_name)
+    free = {word for before, word in zip(["", *words], words, strict=False) if not before.isdigit()}
+    units = [unit for unit, spellings in _UNITS.items() if free.intersection(spellings.split())]
+    return units[0] if len(units) == 1 else None
+
+
+def legend_of(name: str) -> dict[str, str]:
+    """The word for each code, if the name spells them out."""
+    found = _LEGEND.search(plain(name))
+    parts = found[0].split("_")[1:] if found else []
+    return dict(zip(filter(str.isdigit, parts), filter(str.isalpha, parts), strict=True))
 
 
 def hides_direction(name: str) -> bool:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from data_loaders import DataError, read_cohort
+from survsel.cohort.outcome import origin_of
 
 
 @pytest.fixture
@@ -18,7 +19,6 @@ def test_nothing_clinical_becomes_a_gene(save, X, outcome, assert_clean):
     assert_clean(data)
     joined = data.with_clinical(["age", "ldh", "hospital", "Ki67"])
     assert joined.dtypes.tolist()[-4:] == [float, float, object, float]
-    assert joined.attrs["preparation"] == {"transform": "none"}
 
 
 def test_outcome_in_the_matrix_is_no_gene_even_with_a_clinical_file(read, X, outcome, assert_clean):
@@ -71,7 +71,7 @@ def test_repeated_genes_are_averaged_over_the_values_they_have(read, X):
 def test_counts_are_logged_once_and_the_choice_is_replayed(read, X, counts):
     trained = read(counts.T)
     assert trained.X.equals(np.log2(counts + 1))
-    assert trained.X.attrs["preparation"] == {"transform": "log2"}
+    assert origin_of(trained.y[:5]).preparation == {"transform": "log2"}
     assert read(X.T, preparation=trained.preparation).X.equals(np.log2(X + 1))
     assert read(counts.T, preparation={"transform": "none"}).X.equals(counts)
     assert read(X.T, preparation=trained.preparation, transform="none").X.equals(X)
