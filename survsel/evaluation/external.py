@@ -80,7 +80,9 @@ def apply(
     if y is not None:
         require_one_row_each(frame)
     outcome = None if y is None else np.column_stack(as_outcome(y, frame.index))
-    shared = given.fingerprints.match(frame.index, as_numbers(frame.reindex(columns=given.genes)), outcome)
+    event, time = (None, None) if outcome is None else outcome.T
+    genes = pd.DataFrame(as_numbers(frame.reindex(columns=given.genes)), columns=given.genes)
+    shared = given.fingerprints.match(frame.index, genes, event, time, given.gene_table())
     notes = []
     if shared.any():
         who = f"{shared.sum()} of the {len(frame)} patients ({listed(frame.index[shared], 5)}) were in training"

@@ -228,6 +228,6 @@ class CoxSelector(NamedSelector):
             "slope": self.slope_,
             "notes": self.notes_,
         }
-        outcome = np.column_stack((training.event, training.time))
-        marks = Fingerprints.take(training.frame.index, as_numbers(training.frame[signature.genes]), outcome)
+        genes = pd.DataFrame(as_numbers(training.frame[signature.genes]), columns=signature.genes)
+        marks = Fingerprints.take(training.frame.index, genes, training.event, training.time)
         return replace(signature, provenance=provenance, fingerprints=marks)

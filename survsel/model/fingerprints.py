@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,20 +27,36 @@ class Fingerprints:
     with_outcome: bool = False
 
     @classmethod
-    def take(cls, ids: pd.Index, values: np.ndarray, outcome: np.ndarray) -> "Fingerprints":
-        """From IDs (n,), gene values (n, k) and outcomes (n, 2)."""
+    def take(
+        cls, ids: pd.Index, genes: pd.DataFrame, event: np.ndarray, time: np.ndarray, first: Sequence[str] = ()
+    ) -> "Fingerprints":
+        """``genes`` may be all the cohort's genes, of which ``first`` names the signature's."""
+        values = genes[list(first) or genes.columns].to_numpy(float)
         marks = _value_marks(values)
         with_outcome = values.shape[1] < GENES_THAT_IDENTIFY or len(set(marks)) < len(marks)
-        marks = _value_marks(np.hstack((values, outcome))) if with_outcome else marks
+        marks = _value_marks(np.column_stack((values, event, time))) if with_outcome else marks
         return cls(sorted(set(_id_marks(ids)) - {""}), sorted(set(marks)), with_outcome)
 
-    def match(self, ids: pd.Index, values: np.ndarray, outcome: np.ndarray | None) -> np.ndarray:
-        """Which of these patients were in training."""
+    def joined(self, other: "Fingerprints") -> "Fingerprints":
+        """The patients of both."""
+        return Fingerprints(sorted({*self.ids, *other.ids}), sorted({*self.values, *other.values}), self.with_outcome)
+
+    def match(
+        self,
+        ids: pd.Index,
+        genes: pd.DataFrame,
+        event: np.ndarray | None,
+        time: np.ndarray | None,
+        formula: pd.DataFrame | None = None,
+        death_times: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Which of these patients were in training. ``formula`` is the signature's gene table."""
         shared = pd.Index(_id_marks(ids)).isin(self.ids)
+        values = (genes if formula is None else genes.reindex(columns=formula["gene"])).to_numpy(float)
         if self.with_outcome:
-            if outcome is None:
+            if event is None or time is None:
                 return shared
-            values = np.hstack((values, outcome))
+            values = np.column_stack((values, event, time))
         return shared | pd.Index(_value_marks(values)).isin(self.values)
 
 
