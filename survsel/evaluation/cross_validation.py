@@ -27,9 +27,10 @@ from survsel.evaluation.permutation import group_separation, mean_held_out, p_va
 from survsel.methods.cox_selector import CoxSelector
 from survsel.methods.result import Selection, describe
 from survsel.methods.training import FEWEST_EVENTS
-from survsel.metrics.accuracy import HARRELL, time_grid
+from survsel.metrics.accuracy import HARRELL
 from survsel.metrics.calibration import calibration_table
 from survsel.metrics.folds import repeated_folds
+from survsel.metrics.horizons import time_grid
 from survsel.metrics.stability import mean_jaccard, nogueira_index
 from survsel.model.clinical import Names, as_names, stratum_labels
 from survsel.workers import RandomState, child_seeds, run_tasks

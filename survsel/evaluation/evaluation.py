@@ -11,8 +11,9 @@ from scipy.special import ndtri, stdtrit
 from survsel.errors import InputError, listed
 from survsel.methods.result import Result
 from survsel.methods.training import FEWEST_EVENTS
-from survsel.metrics.accuracy import HARRELL, Key, Observed, default_horizons
+from survsel.metrics.accuracy import HARRELL, Key, Observed
 from survsel.metrics.calibration import risk_slope
+from survsel.metrics.horizons import default_horizons
 from survsel.metrics.kaplan_meier import survival_curve
 from survsel.metrics.measure import Measure, average
 from survsel.model.clinical import stratum_labels

@@ -21,11 +21,12 @@ from survsel.evaluation.evaluation import (
     require_one_row_each,
     verdicts,
 )
-from survsel.evaluation.hazard_ratios import external_tests
 from survsel.evaluation.matching import match
+from survsel.evaluation.regression import external_tests
 from survsel.methods.result import risk_table
-from survsel.metrics.accuracy import Observed, time_grid
+from survsel.metrics.accuracy import Observed
 from survsel.metrics.calibration import calibration_table
+from survsel.metrics.horizons import time_grid
 from survsel.metrics.kaplan_meier import censoring_curve
 from survsel.metrics.measure import Measure
 from survsel.model.clinical import code, gap_notes, stratum_labels

@@ -60,7 +60,9 @@ def run_fold(
     fitted, seen, percentile = select_in_fold(selector, cohort, fold)
     unseen, y_seen, y_unseen = cohort.frame.iloc[fold.test], cohort.y[fold.train], cohort.y[fold.test]
     censoring = censoring_curve(y_seen["event"], y_seen["time"])
-    observed = Observed(y_unseen["event"], y_unseen["time"], cohort.strata[fold.test], censoring, times)
+    observed = Observed(
+        y_unseen["event"], y_unseen["time"], cohort.strata[fold.test], censoring, times, cohort.y["time"]
+    )
     scores = Scores(fold.test, observed)
     survival = scores.add(OURS, fitted.signature_, unseen)
     result = FoldResult(scores, percentile, survival, fitted.genes_, {OURS: len(fitted.genes_)}, [])

@@ -1,40 +1,84 @@
-"""Whether predicted hazards and survival probabilities are of the right size."""
+"""Whether predicted hazards and survival probabilities are of the right size, and of use in a decision."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaincinv
 
-from survsel.cox.ridge import fit_unpenalised
-from survsel.cox.risk_sets import RiskSets
+from survsel.metrics.cox_model import cox_model
+from survsel.metrics.horizons import too_few_at_risk
 from survsel.metrics.kaplan_meier import survival_curve
 
 PATIENTS_PER_GROUP = 40
+THRESHOLDS = np.arange(1, 100) / 100
 
 
 def risk_slope(risk: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray) -> tuple[float, float]:
     """The Cox coefficient of predicted log hazards, ideally 1, and its variance. NaN if it has no finite value."""
-    sets = RiskSets(event, time, strata)
-    variable = sets.centred(risk[None, sets.order])
-    if (spread := variable.std()) < 1e-12:
-        return np.nan, np.nan
-    fit = fit_unpenalised(sets, variable / spread)
-    information = sets.information(variable / spread, fit.fixed @ variable / spread)[0, 0]
-    if not information > 1e-6 or np.isnan(fit.log_likelihood):
-        return np.nan, np.nan
-    return float(fit.fixed[0] / spread), float(1 / information / spread**2)
+    model = cox_model(pd.DataFrame(risk), event, time, strata)
+    return float(model.coefficients[0]), float(model.variances[0])
 
 
 def calibration_table(predicted: np.ndarray, event: np.ndarray, time: np.ndarray, horizon: float) -> pd.DataFrame:
-    """Mean predicted survival at the horizon beside Kaplan-Meier's, in two to five groups of like predictions."""
+    """Mean predicted survival at the horizon beside Kaplan-Meier's, in two to five groups of like predictions.
+
+    It has no rows if too few patients are at risk.
+    """
     known = np.isfinite(predicted)
     predicted, event, time = predicted[known], event[known], time[known]
     groups = int(np.clip(len(time) // PATIENTS_PER_GROUP, 2, 5))
     group_of = np.searchsorted(np.sort(predicted), predicted) * groups // max(len(time), 1)
     rows = []
-    for group in np.unique(group_of):
+    for group in [] if too_few_at_risk(time, horizon) else np.unique(group_of):
         members = group_of == group
         curve = survival_curve(event[members], time[members])
-        heights = np.vstack((np.append(1.0, curve.survival), np.hstack((np.full((2, 1), np.nan), curve.band()))))
-        observed = heights[:, np.searchsorted(curve.time, horizon, side="right")]
-        is_followed = horizon <= curve.time[-1] or curve.survival[-1] == 0
-        rows.append((horizon, members.sum(), predicted[members].mean(), *(observed if is_followed else [np.nan] * 3)))
+        observed, past = curve.known_at(horizon), curve.time <= horizon
+        band = curve.band()[:, past][:, -1] if 0 < observed < 1 else (np.nan, np.nan)
+        rows.append((horizon, members.sum(), predicted[members].mean(), observed, *band))
     return pd.DataFrame(rows, columns=["time", "patients", "predicted", "observed", "lower", "upper"])
+
+
+def expected_events(
+    own_survival: np.ndarray, survival: np.ndarray, event: np.ndarray, time: np.ndarray, horizon: float
+) -> pd.DataFrame:
+    """One row: the events seen by the horizon against those expected, with the ratio's exact Poisson 95% interval.
+
+    ``survival`` (n,) is predicted at the horizon, and ``own_survival`` at each patient's own time, if that is earlier.
+    """
+    observed = int((event & (time <= horizon)).sum())
+    expected = -np.log(np.maximum(np.where(time < horizon, own_survival, survival), 1e-300)).sum()
+    note = too_few_at_risk(time, horizon)
+    if not note and not expected > 0:
+        note = "the model predicts no events by this time, or gives some patients no survival"
+    figures = np.full(6, np.nan)
+    if not note:
+        counts = np.array([observed, gammaincinv(observed, 0.025) if observed else 0, gammaincinv(observed + 1, 0.975)])
+        figures[:] = expected, *(counts / expected), survival_curve(event, time).at(horizon), survival.mean()
+    columns = ["time", "observed", "expected", "ratio", "lower", "upper", "observed_survival", "predicted_survival"]
+    return pd.DataFrame([(float(horizon), observed, *figures, note or None)], columns=[*columns, "note"])
+
+
+def decision_table(
+    probabilities: Mapping[str, np.ndarray], event: np.ndarray, time: np.ndarray, horizon: float
+) -> pd.DataFrame:
+    """Net benefit of treating those whose probability of the event by the horizon reaches each threshold.
+
+    It follows Vickers et al. (2008), for each method and for treating all or none. A method with missing
+    probabilities has no rows, and there are none at all if too few patients are at risk.
+    """
+    methods = {**probabilities, "treat_all": np.ones(len(time)), "treat_none": np.zeros(len(time))}
+    rows = []
+    for method, probability in methods.items():
+        if too_few_at_risk(time, horizon) or np.isnan(probability).any():
+            continue
+        risk_among = {0: 0.0}  # by the number treated, which many thresholds share
+        for threshold in THRESHOLDS:
+            treated = probability >= threshold
+            count = int(treated.sum())
+            if count not in risk_among:
+                risk_among[count] = 1 - survival_curve(event[treated], time[treated]).known_at(horizon)
+            risk = risk_among[count]
+            benefit = count / len(time) * (risk - (1 - risk) * threshold / (1 - threshold)) if count else 0.0
+            rows.append((float(horizon), method, threshold, benefit))
+    return pd.DataFrame(rows, columns=["time", "method", "threshold", "net_benefit"])

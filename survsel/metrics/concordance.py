@@ -1,72 +1,93 @@
-"""Harrell's and Uno's concordance, in O(n log n)."""
+"""The weighted share of pairs of patients that a risk score puts in the right order, in O(n log n)."""
 
 import numpy as np
 
 from survsel.compiling import kernel
 from survsel.metrics.measure import Measure
 
+NO_PAIRS = "no event can be compared with a patient who outlasted it"
+
 
 @kernel
-def _count_earlier(ranks: np.ndarray, entered: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
-    """For each row i, the weight of rows before ``entered[i]`` with a lower rank, counting equal ranks half."""
-    tree = np.empty(len(ranks) + 2)  # a Fenwick tree over ranks
-    for node in range(len(tree)):
-        tree[node] = 0.0
-    added = 0
-    for row in range(len(ranks)):
-        while added < entered[row]:
-            node = ranks[added] + 1
-            while node < len(tree):
-                tree[node] += weights[added]
-                node += node & -node
-            added += 1
-        counts[row] = 0.0
-        for through in range(2):
-            node = ranks[row] + through
-            while node > 0:
-                counts[row] += tree[node] / 2
-                node -= node & -node
+def _count_pairs(
+    ranks: np.ndarray,
+    own: np.ndarray,
+    other: np.ndarray,
+    order: np.ndarray,
+    key: np.ndarray,
+    strata: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Pair each patient with those of their stratum who come before them in ``order`` and have another ``key``.
 
-
-def _beaten(risk: np.ndarray, key: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each patient, the weight of those with a greater key: of lower risk (ties count half), and in all."""
-    order = np.argsort(-key, kind="stable")
-    entered = np.searchsorted(-key[order], -key[order])
-    counts, lower, everyone = np.empty((3, len(risk)))
-    _count_earlier(np.searchsorted(np.sort(risk), risk[order]), entered, weights[order], counts)
-    lower[order], everyone[order] = counts, np.append(0.0, np.cumsum(weights[order]))[entered]
-    return lower, everyone
-
-
-def pair_counts(
-    risk: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """(2, n): the concordant and the comparable pairs that each patient is part of, within strata.
-
-    A pair has the weight of its earlier death. A patient censored at the time of a death counts as outliving it.
+    A pair weighs ``own`` times its partner's ``other``. ``counts`` (2, m, n) gains the pairs in which the partner has
+    the lower rank, with equal ranks counting half, and all the pairs.
     """
-    counts = np.zeros((2, len(risk)))
-    for stratum in np.unique(strata):
-        rows = np.flatnonzero(strata == stratum)
-        key = 2 * np.searchsorted(np.sort(time[rows]), time[rows]) - event[rows]
-        as_death = weights[rows] * event[rows]
-        counts[:, rows] = as_death * np.array(_beaten(risk[rows], key, np.ones(len(rows))))
-        counts[:, rows] += _beaten(-risk[rows], -key, as_death)
-    return counts
+    tree = np.empty(len(order) + 2)  # a Fenwick tree over ranks
+    for score in range(len(ranks)):
+        added, total = 0, 0.0
+        for place in range(len(order)):
+            row = order[place]
+            if place == 0 or strata[row] != strata[order[place - 1]]:
+                added, total = place, 0.0
+                for node in range(len(tree)):
+                    tree[node] = 0.0
+            while key[order[added]] != key[row]:
+                weight, node = other[score, order[added]], ranks[score, order[added]] + 1
+                while node < len(tree):
+                    tree[node] += weight
+                    node += node & -node
+                added, total = added + 1, total + weight
+            for through in range(2):
+                node = ranks[score, row] + through
+                while node > 0:
+                    counts[0, score, row] += own[score, row] * tree[node] / 2
+                    node -= node & -node
+            counts[1, score, row] += own[score, row] * total
 
 
-def concordance(
-    risk: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray, weights: np.ndarray | None = None
-) -> Measure:
-    """The weighted share of comparable pairs in which the higher risk dies first."""
-    concordant, comparable = pair_counts(risk, event, time, strata, np.ones(len(time)) if weights is None else weights)
-    if not comparable.any():
-        return Measure.missing(len(time), "no death can be compared with a patient who outlived it")
-    share = concordant.sum() / comparable.sum()
-    return Measure(float(share), (concordant - share * comparable) / (comparable.sum() / 2))
+class Pairs:
+    """The pairs, within strata, of an event and a patient who outlasted it or was censored at the same time."""
+
+    def __init__(self, event: np.ndarray, time: np.ndarray, strata: np.ndarray):
+        self._event, self._strata = event, np.array(strata, np.int64)
+        self._key = 2 * np.sort(time).searchsorted(time) - event
+        self._rising = np.lexsort((self._key, self._strata))
+        self._falling = self._rising[::-1].copy()
+
+    def concordances(
+        self, risks: np.ndarray, earlier: np.ndarray | float = 1.0, later: np.ndarray | float = 1.0
+    ) -> list[Measure]:
+        """For each row of ``risks`` (m, n), the share of pairs in which the higher risk has the event first.
+
+        A pair weighs ``earlier`` of its first patient times ``later`` of its second. One row of risks may be given
+        with m rows of weights.
+        """
+        patients = len(self._key)
+        ranked = np.array([np.sort(risk).searchsorted(risk) for risk in risks], np.int64).reshape(len(risks), patients)
+        ranks, first, second = (
+            np.array(values, order="C") for values in np.broadcast_arrays(ranked, earlier * self._event, later)
+        )
+        counts = np.zeros((2, *ranks.shape))
+        _count_pairs(ranks, first, second, self._falling, self._key, self._strata, counts)
+        _count_pairs(patients - 1 - ranks, second, first, self._rising, self._key, self._strata, counts)
+        concordant, comparable = counts
+        totals = comparable.sum(axis=1)
+        divisors = np.where(totals > 0, totals, 1)
+        shares = concordant.sum(axis=1) / divisors
+        influences = (concordant - shares[:, None] * comparable) / (divisors[:, None] / 2)
+        return [
+            Measure(share, influence) if total else Measure.missing(patients, NO_PAIRS)
+            for share, influence, total in zip(shares.tolist(), influences, totals.tolist(), strict=True)
+        ]
+
+
+def concordance(risk: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray) -> Measure:
+    """Harrell's C with its error."""
+    return Pairs(event, time, strata).concordances(risk[None])[0]
 
 
 def harrell_c(risk: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray | None = None) -> float:
     """Harrell's C; NaN if no pair is comparable."""
-    strata = np.zeros(len(time), int) if strata is None else strata
+    strata = np.zeros(len(time), int) if strata is None else np.unique(strata, return_inverse=True)[1]
     return concordance(np.asarray(risk, float), np.asarray(event, bool), np.asarray(time, float), strata).estimate

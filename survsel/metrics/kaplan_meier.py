@@ -1,9 +1,9 @@
-"""Kaplan-Meier curves, of survival and of censoring, and the log-rank statistic."""
+"""Kaplan-Meier curves, of survival and of censoring, and the log-rank test."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import chdtrc, ndtri
 
 
 class Curve(NamedTuple):
@@ -17,6 +17,14 @@ class Curve(NamedTuple):
     def at(self, times: np.ndarray | float) -> np.ndarray:
         """The curve's height at these times. It stays level after the last."""
         return np.append(1.0, self.survival)[np.searchsorted(self.time, times, side="right")]
+
+    def before(self, times: np.ndarray) -> np.ndarray:
+        """The curve's height just before these times."""
+        return np.append(1.0, self.survival)[np.searchsorted(self.time, times, side="left")]
+
+    def known_at(self, horizon: float) -> float:
+        """The curve's height, or NaN if the last patient was censored before the horizon."""
+        return float(self.at(horizon)) if horizon <= self.time[-1] or self.survival[-1] == 0 else np.nan
 
     def band(self) -> np.ndarray:
         """(2, times): Greenwood's 95% limits, on the log-log scale. NaN where the curve is at 0 or 1."""
@@ -43,15 +51,44 @@ def censoring_curve(event: np.ndarray, time: np.ndarray) -> Curve:
     return Curve(times, exposed, censored, np.cumprod(1 - censored / np.maximum(exposed, 1)))
 
 
-def log_rank(in_group: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray) -> float:
-    """The stratified log-rank z of a group against the rest: positive if it dies sooner, NaN with one group only."""
-    excess = variance = 0.0
+def median_follow_up(event: np.ndarray, time: np.ndarray) -> float:
+    """The median of the reverse Kaplan-Meier curve; NaN if it stays above a half."""
+    curve = survival_curve(~event, time)
+    reached, passed = curve.time[curve.survival < 0.5 + 1e-9], curve.time[curve.survival < 0.5 - 1e-9]
+    if not len(reached):
+        return np.nan
+    # Where the curve runs along a half, the median is the middle of that stretch.
+    return float(reached[0] + (passed[0] if len(passed) else curve.time[-1])) / 2
+
+
+def _excess_events(
+    members: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Observed less expected events of the groups ``members`` (k, n), and their covariance."""
+    excess, covariance = np.zeros(len(members)), np.zeros((len(members), len(members)))
     for stratum in np.unique(strata):
         rows = strata == stratum
         times, place = np.unique(time[rows], return_inverse=True)
         at_risk, deaths = _counts(event[rows], place, len(times))
-        at_risk_in_group, deaths_in_group = _counts(event[rows & in_group], place[in_group[rows]], len(times))
-        share = at_risk_in_group / at_risk
-        excess += (deaths_in_group - deaths * share).sum()
-        variance += (deaths * share * (1 - share) * (at_risk - deaths) / np.maximum(at_risk - 1, 1)).sum()
-    return float(excess / np.sqrt(variance)) if variance > 0 else np.nan
+        counts = np.array([_counts(event[rows & group], place[group[rows]], len(times)) for group in members])
+        shares, spread = counts[:, 0] / at_risk, deaths * (at_risk - deaths) / np.maximum(at_risk - 1, 1)
+        excess += counts[:, 1].sum(axis=1) - shares @ deaths
+        covariance += np.diag(shares @ spread) - (shares * spread) @ shares.T
+    return excess, covariance
+
+
+def log_rank(in_group: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray) -> float:
+    """The stratified log-rank z of a group against the rest: positive if it dies sooner, NaN with one group only."""
+    excess, variance = _excess_events(in_group[None], event, time, strata)
+    return float(excess[0] / np.sqrt(variance[0, 0])) if variance[0, 0] > 1e-9 else np.nan
+
+
+def log_rank_test(groups: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray) -> tuple[float, float]:
+    """The stratified log-rank chi-squared of any number of groups, and its p; NaN with one group only."""
+    excess, covariance = _excess_events(groups == np.unique(groups)[:, None], event, time, strata)
+    variances, directions = np.linalg.eigh(covariance)
+    free = variances > 1e-9
+    if not free.any():
+        return np.nan, np.nan
+    statistic = float(((excess @ directions[:, free]) ** 2 / variances[free]).sum())
+    return statistic, float(chdtrc(free.sum(), statistic))

@@ -20,7 +20,13 @@ class Measure(NamedTuple):
     @classmethod
     def mean_of(cls, values: np.ndarray) -> "Measure":
         """The mean of one value for each patient."""
-        return cls(float(values.mean()), (values - values.mean()) / len(values))
+        return cls.means_of(values[None])[0]
+
+    @classmethod
+    def means_of(cls, values: np.ndarray) -> list["Measure"]:
+        """`mean_of` each row of ``values`` (m, n)."""
+        means = values.mean(axis=1)
+        return list(map(cls, means.tolist(), (values - means[:, None]) / values.shape[1]))
 
     @property
     def variance(self) -> float:

@@ -5,20 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lifelines import CoxPHFitter, KaplanMeierFitter
 from lifelines.statistics import logrank_test
-from sksurv import metrics
 
-from survsel.metrics.accuracy import Observed
 from survsel.metrics.calibration import calibration_table, risk_slope
 from survsel.metrics.concordance import concordance, harrell_c
 from survsel.metrics.folds import stratified_folds
-from survsel.metrics.kaplan_meier import censoring_curve, log_rank, survival_curve
+from survsel.metrics.kaplan_meier import log_rank, survival_curve
 from survsel.metrics.measure import Measure, average
 from survsel.metrics.stability import mean_jaccard, nogueira_index
-
-
-def observe(y, training, times):
-    censoring = censoring_curve(training["event"], training["time"])
-    return Observed(y["event"], y["time"], np.zeros(len(y), int), censoring, np.array(times, float))
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.booleans(), st.integers(0, 4), st.integers(0, 1)), min_size=1))
@@ -31,36 +24,6 @@ def test_harrell_c_counts_every_pair(rows):
     ]
     expected = np.mean(pairs) if pairs else np.nan
     assert harrell_c(*map(np.array, zip(*rows, strict=True))) == pytest.approx(expected, nan_ok=True)
-
-
-@pytest.mark.parametrize("time_step", [None, 0.1])
-def test_weighted_metrics_equal_scikit_survival(make_cohort, time_step):
-    (_, training), (X, y) = make_cohort(400, seed=1, time_step=time_step), make_cohort(120, time_step=time_step)
-    X, y = X[y["time"] < 3], y[y["time"] < 3]
-    risk, times = X["g0"].round(1).to_numpy(), [0.25, 0.65, 1.45]
-    survival = np.exp(-np.outer(np.exp(risk), times))
-    observed = observe(y, training, times)
-    found = {key: value.estimate for key, value in (observed.discrimination(risk) | observed.brier(survival)).items()}
-    assert found["harrell_c", None] == pytest.approx(metrics.concordance_index_censored(y["event"], y["time"], risk)[0])
-    assert found["uno_c", 1.45] == pytest.approx(metrics.concordance_index_ipcw(training, y, risk, tau=1.45)[0])
-    assert [found["auc", t] for t in times] == pytest.approx(
-        metrics.cumulative_dynamic_auc(training, y, risk, times)[0]
-    )
-    assert [found["brier", t] for t in times] == pytest.approx(metrics.brier_score(training, y, survival, times)[1])
-    assert found["integrated_brier", 1.45] == pytest.approx(
-        metrics.integrated_brier_score(training, y, survival, times)
-    )
-
-
-def test_what_cannot_be_computed_has_a_reason(make_cohort):
-    X, y = make_cohort(50)
-    brief = y[y["time"] < 1]
-    brief["event"][brief["time"].argmax()] = False
-    found = observe(y, brief, [0.0, 0.5, 1.5]).discrimination(X["g0"].to_numpy())
-    assert np.isfinite([found["harrell_c", None].estimate, found["auc", 0.5].estimate]).all()
-    assert np.isnan([found[key].estimate for key in [("auc", 0.0), ("auc", 1.5), ("uno_c", 1.5)]]).all()
-    assert "no patient died" in found["auc", 0.0].note
-    assert "follow-up had ended" in found["auc", 1.5].note
 
 
 def test_a_backward_score_is_not_turned_round(make_cohort):

@@ -1,0 +1,121 @@
+"""An ordinary Cox model with Efron's ties, as R's coxph fits it, and its tests."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, ndtr, ndtri
+
+from survsel.cox.ridge import fit_unpenalised
+from survsel.cox.risk_sets import RiskSets
+from survsel.metrics.kaplan_meier import survival_curve
+
+# Information below this, about a term scaled to variance 1, is rounding error.
+NO_INFORMATION = 1e-8
+# A coefficient on its way to infinity has a variance that grows without bound, from what it was at zero.
+DIVERGING = 1e4
+
+
+@dataclass(frozen=True)
+class CoxModel:
+    """A term without an estimate has NaN, and its note says why. ``risk`` is each patient's fitted log hazard.
+
+    ``schoenfeld`` is each term's chi-squared against proportional hazards, as lifelines has it with the km transform.
+    """
+
+    terms: list[str]
+    coefficients: np.ndarray
+    variances: np.ndarray
+    schoenfeld: np.ndarray
+    notes: list[str | None]
+    log_likelihood: float
+    degrees_of_freedom: int
+    risk: np.ndarray
+
+    def table(self) -> pd.DataFrame:
+        """term, hazard_ratio, lower, upper (95%), Wald's p, note."""
+        errors = np.sqrt(self.variances)
+        with np.errstate(over="ignore"):
+            ratio, lower, upper = np.exp(self.coefficients + np.outer([0, -1, 1], ndtri(0.975) * errors))
+        p = 2 * ndtr(-np.abs(self.coefficients) / errors)
+        return pd.DataFrame(
+            {"term": self.terms, "hazard_ratio": ratio, "lower": lower, "upper": upper, "p": p, "note": self.notes}
+        )
+
+    def likelihood_ratio(self, smaller: "CoxModel") -> tuple[float, float, str | None]:
+        """Chi-squared and p against a model of the same patients with some of these terms, and the reason for NaN."""
+        added = self.degrees_of_freedom - smaller.degrees_of_freedom
+        statistic = float(np.maximum(2 * (self.log_likelihood - smaller.log_likelihood), 0))
+        if added < 1 or np.isnan(statistic):
+            return np.nan, np.nan, self.notes[-1] or "these patients cannot tell the two models apart"
+        return statistic, float(chdtrc(added, statistic)), None
+
+
+def cox_model(design: pd.DataFrame, event: np.ndarray, time: np.ndarray, strata: np.ndarray | None = None) -> CoxModel:
+    """Fit the columns of ``design``, which has no gaps. Of collinear terms, the last gets no estimate."""
+    terms = [str(name) for name in design.columns]
+    coefficients, variances, schoenfeld = np.full((3, len(terms)), np.nan)
+    notes = np.full(len(terms), None)
+
+    def model(log_likelihood: float, free: int, risk: np.ndarray) -> CoxModel:
+        return CoxModel(terms, coefficients, variances, schoenfeld, notes.tolist(), log_likelihood, free, risk)
+
+    if not event.any():
+        notes[:] = "these patients have no events"
+        return model(np.nan, 0, np.zeros(len(time)))
+    sets, values = RiskSets(event, time, strata), design.to_numpy(float).T
+    scales = values.std(axis=1)
+    is_constant = scales <= 1e-12 * np.abs(values).max(axis=1, initial=1e-300)
+    variables = sets.centred(values[:, sets.order]) / np.where(is_constant, np.inf, scales)[:, None]
+    at_zero = sets.information(variables, np.zeros(len(time))) if terms else np.empty((0, 0))
+    used = _independent(at_zero)
+    notes[~used] = "the other terms or the strata determine it among the patients at risk"
+    notes[is_constant] = "it is the same for every patient"
+
+    variables = variables[used]
+    fit = fit_unpenalised(sets, variables)
+    if np.isnan(fit.log_likelihood):
+        notes[used] = "the Cox model does not converge on these patients"
+        return model(np.nan, 0, np.zeros(len(time)))
+    risk = fit.fixed @ variables
+    if used.any():
+        covariance = _inverse(sets.information(variables, risk))
+        is_finite = covariance.diagonal() < DIVERGING * _inverse(at_zero[used][:, used]).diagonal()
+        finite = np.flatnonzero(used)[is_finite]
+        notes[used] = "it separates the events from the rest, so its hazard ratio has no finite estimate"
+        notes[finite] = None
+        coefficients[finite] = fit.fixed[is_finite] / scales[finite]
+        variances[finite] = covariance.diagonal()[is_finite] / scales[finite] ** 2
+        schoenfeld[finite] = _schoenfeld(sets, variables, risk, covariance)[is_finite]
+    return model(fit.log_likelihood, int(used.sum()), sets.unsorted(risk))
+
+
+def _independent(information: np.ndarray) -> np.ndarray:
+    """Which terms hold information that those before them do not."""
+    left, used = information.copy(), np.zeros(len(information), bool)
+    for term in range(len(left)):
+        used[term] = left[term, term] > NO_INFORMATION
+        if used[term]:
+            left -= np.outer(left[term], left[term]) / left[term, term]
+    return used
+
+
+def _inverse(information: np.ndarray) -> np.ndarray:
+    """The covariance, which is huge but finite in any direction that the patients say nothing about."""
+    sizes, directions = np.linalg.eigh(information)
+    return (directions / np.maximum(sizes, 1e-12)) @ directions.T
+
+
+def _schoenfeld(sets: RiskSets, variables: np.ndarray, risk: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """Grambsch and Therneau's (1994) chi-squared for a trend in each term's scaled Schoenfeld residuals."""
+    _, _, upper, lower, share = sets.arrays
+    weighted = np.vstack((np.ones(len(risk)), variables)) * np.exp(np.maximum(risk - risk.max(), -700))
+    running = [part.cumsum(axis=1) for part in np.split(weighted, sets.bounds[1:-1], axis=1)]
+    totals = np.hstack((np.zeros((len(weighted), 1)), *running))
+    at_risk = (1 - share) * totals[:, upper] + share * totals[:, lower]
+    residuals = variables[:, sets.event] - at_risk[1:] / at_risk[0]
+    clock = 1 - survival_curve(sets.event, sets.time).at(sets.time[sets.event])
+    if np.ptp(clock) == 0:
+        return np.full(len(variables), np.nan)
+    clock -= clock.mean()
+    return len(clock) * (covariance @ residuals @ clock) ** 2 / (covariance.diagonal() * (clock @ clock))

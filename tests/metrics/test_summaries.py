@@ -1,0 +1,73 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from survsel.metrics.characteristics import characteristics_table
+from survsel.metrics.kaplan_meier import log_rank_test, median_follow_up
+from survsel.metrics.meta_analysis import pooled_concordance, pooled_hazard_ratio, random_effects
+
+
+@pytest.mark.parametrize("estimates", [[0.1, 0.9, 0.35, -0.2, 0.5], [0.3, 0.31, 0.29, 0.3, 0.32], [0.1, 0.9, 0.2]])
+def test_random_effects_equal_metafor(estimates, run_r, tmp_path):
+    variances = [0.02, 0.05, 0.01, 0.08, 0.03][: len(estimates)]
+    code = f"""if (suppressMessages(require(metafor))) {{
+    fit <- rma(c{tuple(estimates)}, c{tuple(variances)}, method = "PM", control = list(tol = 1e-12))
+    range <- predict(fit, pi.type = "riley")
+    cat(fit$b, fit$ci.lb, fit$ci.ub, range$pi.lb, range$pi.ub, fit$tau2, fit$I2 / 100) }}"""
+    expected = list(map(float, run_r(code, tmp_path).split()))
+    if not expected:
+        pytest.skip("R has no metafor")
+    assert random_effects(estimates, variances)[:7] == pytest.approx(expected, abs=1e-6)
+    assert pooled_hazard_ratio(estimates, variances)[:5] == pytest.approx(np.exp(expected[:5]), rel=1e-5)
+
+
+def test_one_or_two_cohorts_have_no_prediction_interval():
+    one, two = random_effects([0.5, np.nan], [0.04, np.nan]), random_effects([0.5, 0.5], [0.08, 0.08])
+    for pooled in (one, two):
+        assert pooled[:4] == pytest.approx((0.5, 0.108, 0.892, np.nan), abs=1e-4, nan_ok=True)
+        assert "needs three cohorts" in pooled.note
+    assert "from 1 of 2 cohorts" in one.note
+    assert np.isnan(pooled_concordance([1.0], [0.0]).estimate)
+
+
+def test_c_is_pooled_as_a_logit():
+    # The logit of 0.8 is log 4, and its standard error 0.08 / (0.8 x 0.2) = 0.5, or 0.25 from four such cohorts.
+    odds = 4 * np.exp(np.array([0, -1.96, 1.96]) * 0.25)
+    assert pooled_concordance([0.8] * 4, [0.08**2] * 4)[:3] == pytest.approx(odds / (1 + odds), abs=1e-5)
+
+
+def test_log_rank_of_three_groups_and_median_follow_up_equal_r(make_cohort, run_r, tmp_path):
+    X, y = make_cohort(90, time_step=0.2)
+    event, time, site, groups = y["event"], y["time"], np.arange(90) % 2, np.digitize(X["g0"], [-0.4, 0.4])
+    pd.DataFrame({"group": groups, "event": event * 1, "time": time, "site": site}).to_csv(tmp_path / "d.csv")
+    code = """library(survival); d <- read.csv("d.csv"); test <- survdiff(Surv(time, event) ~ group + strata(site), d)
+    cat(test$chisq, test$pvalue, quantile(survfit(Surv(time, 1 - event) ~ 1, d), 0.5)$quantile)"""
+    found = [*log_rank_test(groups, event, time, site), median_follow_up(event, time)]
+    assert found == pytest.approx(list(map(float, run_r(code, tmp_path).split())), rel=1e-5)
+    assert np.isnan(log_rank_test(site, event, time, site)).all()
+    assert median_follow_up(np.zeros(4, bool), np.array([1.0, 2, 4, 9])) == 3
+    assert np.isnan(median_follow_up(np.ones(4, bool), np.arange(4.0)))
+
+
+def test_characteristics_by_hand():
+    clinical = pd.DataFrame(
+        {
+            "age": [40, 50, 60, 70, 80, 45, np.nan, 55],
+            "grade": [2, 2, 3, 3, 4, 4, 4, np.nan],
+            "sex": list("fmfffmmm"),
+            "name": list("abcdefgh"),
+            "patient_id": [7, 19, 23, 31, 45, 52, 68, 90],
+            "row": range(8),
+        }
+    )
+    event = np.array([0, 0, 0, 1, 1, 1, 0, 1], bool)
+    table = characteristics_table(clinical, np.repeat(["low", "high"], 4), event, np.arange(1.0, 9))
+    assert table["variable"].unique().tolist() == ["patients", "events", "follow_up", "age", "grade", "sex"]
+    text = table.fillna({"level": ""}).groupby(["variable", "level"])["text"].agg(list)
+    assert table["risk_group"].tolist()[:3] == ["all", "low", "high"]
+    assert text["events", ""] == ["4 (50%)", "1 (25%)", "3 (75%)"]
+    assert text["follow_up", ""] == ["7", "2.5", "7.5"]
+    assert text["age", ""] == ["55 (47.5 to 65)", "55 (47.5 to 62.5)", "55 (50 to 67.5)"]
+    assert text["age", "missing"] == ["1", "0", "1"]
+    assert text["grade", "4"] == ["3 (43%)", "0 (0%)", "3 (100%)"]
+    assert text["sex", "f"] == ["4 (50%)", "3 (75%)", "1 (25%)"]
