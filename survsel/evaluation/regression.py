@@ -48,7 +48,7 @@ def external_tests(
     groups = scores["risk_group"].to_numpy(str)
     compared = ["high", "middle"] if "middle" in groups else ["high"]
     statistic, p = log_rank_test(groups, event, time, strata)
-    note = "no event occurred while two risk groups were at risk" if np.isnan(p) else None
+    note = "at every event, the patients at risk all fall into one risk group" if np.isnan(p) else None
     tests = [("log_rank", "high_vs_low" if len(compared) == 1 else "risk_groups", statistic, p, note)]
     # With nobody at low risk, the other groups must not be compared with each other under its name.
     by_group = {f"{group}_vs_low": (groups == group) & ("low" in groups) for group in compared}
