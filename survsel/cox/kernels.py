@@ -31,13 +31,30 @@ def _cumulate(values: np.ndarray, sets: Sets, total: np.ndarray, per_death: np.n
 
 
 @kernel
+def _distribute(per_death: np.ndarray, hazard: np.ndarray, sets: Sets, total: np.ndarray, result: np.ndarray) -> None:
+    """The reverse of `_cumulate`: each patient's hazard times the sum over the deaths for which they are at risk."""
+    _, bounds, upper, lower, share = sets
+    for row in range(len(total)):
+        total[row] = 0.0
+    for death in range(len(share)):
+        total[upper[death]] += (1 - share[death]) * per_death[death]
+        total[lower[death]] += share[death] * per_death[death]
+    for stratum in range(len(bounds) - 1):
+        running = 0.0
+        for back in range(bounds[stratum + 1] - bounds[stratum]):
+            row = bounds[stratum + 1] - np.uint64(back)
+            running += total[row]
+            result[row - np.uint64(1)] = running * hazard[row - np.uint64(1)]
+
+
+@kernel
 def evaluate(scores: np.ndarray, sets: Sets, work: np.ndarray) -> float:
     """Partial log-likelihood of risk ``scores``, in O(n).
 
-    ``work`` (4, n + 1) is left holding each patient's expected events, relative hazards, and the deaths' denominators.
+    ``work`` (5, n + 1) is left holding expected events, relative hazards, and one over each death's denominator.
     """
-    event, bounds, upper, lower, share = sets
-    expected, hazard, denominator, total = work[0], work[1], work[2], work[3]
+    event, share = sets[0], sets[4]
+    expected, hazard, inverse, total = work[0], work[1], work[2], work[3]
     highest = -np.inf
     for row in range(len(scores)):
         highest = scores[row] if scores[row] > highest else highest
@@ -52,29 +69,35 @@ def evaluate(scores: np.ndarray, sets: Sets, work: np.ndarray) -> float:
         for _ in range(10):
             power *= power
         hazard[row] = power
-    _cumulate(hazard, sets, total, denominator)
-    for row in range(len(total)):
-        total[row] = 0.0
+    _cumulate(hazard, sets, total, inverse)
     product = 1.0
     for death in range(len(share)):
-        inverse = 1 / denominator[death]
-        total[upper[death]] += (1 - share[death]) * inverse
-        total[lower[death]] += share[death] * inverse
-        product *= inverse
+        inverse[death] = 1 / inverse[death]
+    for death in range(len(share)):
+        product *= inverse[death]
         if not 1e-50 < product < 1e50:  # one logarithm serves many deaths
             value += np.log(product)
             product = 1.0
-    for stratum in range(len(bounds) - 1):
-        running = 0.0
-        for back in range(bounds[stratum + 1] - bounds[stratum]):
-            row = bounds[stratum + 1] - np.uint64(back)
-            running += total[row]
-            expected[row - np.uint64(1)] = running * hazard[row - np.uint64(1)]
+    _distribute(inverse, hazard, sets, total, expected)
     return value + np.log(product)
 
 
 @kernel
-def _inner(left: np.ndarray, right: np.ndarray, length: int) -> float:
+def curve(variable: np.ndarray, sets: Sets, work: np.ndarray, result: np.ndarray) -> None:
+    """How fast each patient's expected events change as ``variable`` is added to the scores last evaluated."""
+    expected, hazard, inverse, total, per_death = work[0], work[1], work[2], work[3], work[4]
+    for row in range(len(variable)):
+        result[row] = variable[row] * hazard[row]
+    _cumulate(result, sets, total, per_death)
+    for death in range(len(sets[4])):
+        per_death[death] = per_death[death] * inverse[death] * inverse[death]
+    _distribute(per_death, hazard, sets, total, result)
+    for row in range(len(variable)):
+        result[row] = variable[row] * expected[row] - result[row]
+
+
+@kernel
+def inner(left: np.ndarray, right: np.ndarray, length: int) -> float:
     total = 0.0
     for place in range(length):
         total += left[place] * right[place]
@@ -82,7 +105,7 @@ def _inner(left: np.ndarray, right: np.ndarray, length: int) -> float:
 
 
 @kernel
-def _add(target: np.ndarray, factor: float, source: np.ndarray) -> None:
+def add(target: np.ndarray, factor: float, source: np.ndarray) -> None:
     for place in range(len(target)):
         target[place] += factor * source[place]
 
@@ -106,10 +129,10 @@ def information(design: np.ndarray, sets: Sets, work: np.ndarray, exact: bool) -
                 weighted[variable, row] = design[variable, row] * work[1, row]
             _cumulate(weighted[variable], sets, work[3], means[variable])
             for death in range(means.shape[1]):
-                means[variable, death] /= work[2, death]
+                means[variable, death] *= work[2, death]
         correction = np.dot(means, means.T)
         for variable in range(size):
-            _add(matrix[variable], -1.0, correction[variable])
+            add(matrix[variable], -1.0, correction[variable])
     return matrix
 
 
@@ -126,7 +149,7 @@ def _factorise(factor: np.ndarray, penalty: np.ndarray) -> None:
                 overlap += factor[row, place] * factor[column, place]
             factor[row, column] = (factor[row, column] - overlap) * factor[column, column]
         diagonal = factor[row, row] + penalty[row]
-        pivot = diagonal - _inner(factor[row], factor[row], row)
+        pivot = diagonal - inner(factor[row], factor[row], row)
         factor[row, row] = 1 / np.sqrt(pivot) if pivot > 1e-11 * diagonal + 1e-13 else 0.0
 
 
@@ -136,17 +159,17 @@ def _direction(factor: np.ndarray, moves: np.ndarray, changes: np.ndarray, known
     size = len(vector)
     for past in range(known - 1, -1, -1):
         # The last column keeps each pair's inner product and its weight between the two passes.
-        changes[past, size] = _inner(moves[past], vector, size) / moves[past, size]
-        _add(vector, -changes[past, size], changes[past])
+        changes[past, size] = inner(moves[past], vector, size) / moves[past, size]
+        add(vector, -changes[past, size], changes[past])
     for row in range(size):
-        vector[row] = (vector[row] - _inner(factor[row], vector, row)) * factor[row, row]
+        vector[row] = (vector[row] - inner(factor[row], vector, row)) * factor[row, row]
     for row in range(size - 1, -1, -1):
         solved = vector[row] * factor[row, row]
         vector[row] = solved
         for column in range(row):
             vector[column] -= solved * factor[row, column]
     for past in range(known):
-        _add(vector, changes[past, size] - _inner(changes[past], vector, size) / moves[past, size], moves[past])
+        add(vector, changes[past, size] - inner(changes[past], vector, size) / moves[past, size], moves[past])
 
 
 @kernel
@@ -165,7 +188,7 @@ def maximise(
     ``factor`` holds the information at b = 0, and is used up; if it is empty, the information is worked out.
     """
     size, patients = design.shape
-    work = np.empty((4, patients + 1))
+    work = np.empty((5, patients + 1))
     scores, shift = np.empty(patients), np.empty(patients)
     gradient, step = np.empty(size), np.empty(size)
     moves, changes = np.empty((STEPS_PER_ROUND, size + 1)), np.empty((STEPS_PER_ROUND, size + 1))
@@ -190,10 +213,10 @@ def maximise(
                 changes[known, variable] = gradient[variable] - step[variable]
                 gradient[variable] = step[variable]
             if attempt > 0:
-                moves[known, size] = _inner(moves[known], changes[known], size)
+                moves[known, size] = inner(moves[known], changes[known], size)
                 known += moves[known, size] > 0
             _direction(factor, moves, changes, known, step)
-            promised = _inner(gradient, step, size) / 2
+            promised = inner(gradient, step, size) / 2
             # A stale factor can understate what is left, so a fit that converges slowly ends on a fresh one.
             if promised < tolerance:
                 if round_ == 0 or attempt == 0:
@@ -204,8 +227,8 @@ def maximise(
             while not value - 1e-12 * (1 - value) <= reached < np.inf:
                 if length < 1e-12:
                     return np.nan
-                _add(scores, length - taken, shift)
-                _add(coefficients, length - taken, step)
+                add(scores, length - taken, shift)
+                add(coefficients, length - taken, step)
                 reached = evaluate(scores, sets, work)
                 for variable in range(size):
                     reached -= penalty[variable] * coefficients[variable] ** 2 / 2

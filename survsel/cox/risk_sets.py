@@ -41,12 +41,12 @@ class RiskSets:
 
     def evaluate(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
         """Partial log-likelihood of risk scores, and the events expected of each patient under them."""
-        work = np.empty((4, len(self) + 1))
+        work = np.empty((5, len(self) + 1))
         return kernels.evaluate(np.array(scores, float), self.arrays, work), work[0, :-1]
 
     def information(self, variables: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """The information matrix of ``variables`` (k, n) where the risk scores are ``scores``."""
-        work = np.empty((4, len(self) + 1))
+        work = np.empty((5, len(self) + 1))
         kernels.evaluate(np.array(scores, float), self.arrays, work)
         return kernels.information(np.array(variables, float, order="C"), self.arrays, work, True)
 
