@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from survsel.cli.cohort_options import file_options, open_cohort
-from survsel.cli.option_types import COUNT, SIZE, split_names
-from survsel.cli.run_options import add_report, cluster, run_options
+from survsel.cli.option_types import COUNT, NAMES, SIZE, split_names
+from survsel.cli.run_options import add_report, cluster, open_results, run_options
 from survsel.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 def run_study(command: str, study: Callable[..., "Study"], datasets: list["Dataset"], options: dict[str, Any]) -> None:
     """Run ``study`` on the data sets under the run options, write its files and print its summary."""
     from survsel.cli.record import write_record
-    from survsel.storage.folder import results_folder
-    from survsel.studies.store import stored_runs
+    from survsel.storage.folder import stored_runs
+    from survsel.storage.tables import write_tables
 
     out, overwrite = options["out"], options["overwrite"]
     # Where runs are stored they decide: a study that includes them all may rewrite the tables, and no other may.
-    with results_folder(out, overwrite or bool(stored_runs(out)), command) as staging:
+    with open_results(options | {"overwrite": overwrite or bool(stored_runs(out))}, command) as staging:
         with cluster(options["scheduler"]):
             result = study(
                 {data.name: (data.X, data.y) for data in datasets},
@@ -35,7 +35,7 @@ def run_study(command: str, study: Callable[..., "Study"], datasets: list["Datas
             )
         if symbols := {probe: symbol for data in datasets for probe, symbol in data.symbols.items()}:
             result.features["symbol"] = result.features["feature"].map(symbols)
-        result.to_csv(staging)
+        write_tables(result.tables, staging)
         closing = add_report(result, staging, datasets, options)
         write_record(staging, command, result.settings, datasets)
     click.echo(f"{result}\n\n{closing}")
@@ -47,9 +47,9 @@ def run_study(command: str, study: Callable[..., "Study"], datasets: list["Datas
 @click.option(
     "--optimizers",
     default="aoaga,efoaoa,aoa,ga",
-    metavar="A,B",
     show_default=True,
     help="The first is tested against the others. Random search is added.",
+    **NAMES,
 )
 @click.option("--runs", default=10, help="Random splits, the same for every optimizer.", **COUNT)
 @click.option("--population", default=25, help="Candidates in each iteration.", **COUNT)
@@ -57,7 +57,7 @@ def run_study(command: str, study: Callable[..., "Study"], datasets: list["Datas
 @click.option("--evaluations", help="Evaluations for each optimizer, in place of equal iterations.", **COUNT)
 @click.option("--genes", help="Size limit.  [default: 20 for survival, none for classes]", **SIZE)
 @run_options
-def compare(names: tuple[str, ...], optimizers: str, **options: Any) -> None:
+def compare(names: tuple[str, ...], optimizers: list[str] | None, **options: Any) -> None:
     """Compare optimizers on the same splits, with held-out scores and rank tests.
 
     Runs are stored as they end. Repeat the command to resume a study that was stopped.
@@ -71,7 +71,7 @@ def compare(names: tuple[str, ...], optimizers: str, **options: Any) -> None:
         click.echo(f"{datasets[0].account}\n")
     study = partial(
         comparison.compare,
-        optimizers=split_names(optimizers),
+        optimizers=optimizers or [],
         runs=options["runs"],
         population=options["population"],
         iterations=options["iterations"],

@@ -1,12 +1,14 @@
 """The entry point: finds each command, and turns bad input into a message and exit status 2."""
 
 import signal
+from concurrent.futures import BrokenExecutor
 from importlib import import_module
 from typing import Any
 
 import click
 
 from survsel import __version__
+from survsel.cli.option_types import with_repeats_merged
 from survsel.errors import InputError
 
 COMMANDS = ["select", "inspect", "apply", "compare", "reproduce", "datasets", "optimizers"]
@@ -23,6 +25,12 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return getattr(import_module(f"survsel.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        return name, command, with_repeats_merged(command, rest) if command else rest
+
     def invoke(self, ctx: click.Context) -> Any:
         # Schedulers stop a job with SIGTERM; unwinding as for Ctrl-C clears half-written files.
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -32,6 +40,11 @@ class Commands(click.Group):
             raise
         except (InputError, OSError) as error:
             raise Refusal(str(error)) from error
+        except (MemoryError, BrokenExecutor) as error:
+            cause = "The memory ran out"
+            if isinstance(error, BrokenExecutor):
+                cause = "A worker process was killed, as happens when the memory runs out"
+            raise Refusal(f"{cause}. Use fewer --jobs, keep fewer genes, or run on a larger machine.") from error
         finally:
             signal.signal(signal.SIGTERM, previous)
 

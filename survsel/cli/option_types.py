@@ -1,8 +1,10 @@
-"""Kinds of option value that several commands take."""
+"""Kinds of option value that several commands take, and what repeating an option means."""
 
 from typing import Any
 
 import click
+
+from survsel.errors import InputError, listed
 
 
 def split_names(*texts: str | None) -> list[str]:
@@ -34,6 +36,27 @@ class WordOr(click.ParamType):
         if (word := str(value).lower()) in self._words:
             return None if word == "none" else word
         return self._number.convert(value, param, ctx)
+
+
+def with_repeats_merged(command: click.Command, args: list[str]) -> list[str]:
+    """The arguments, with the values of a repeated list joined. Of any other option click would keep only the last."""
+    options = [param for param in command.params if isinstance(param, click.Option)]
+    twins = [click.Option([*option.opts, str(option.name)], multiple=True) for option in options if not option.is_flag]
+    reader = click.Command(command.name, params=[*twins], add_help_option=False)
+    given = reader.make_context(None, list(args), resilient_parsing=True, ignore_unknown_options=True).params
+    merged = []
+    for option in options:
+        flag = option.opts[0]
+        if flag in args and set(option.secondary_opts).intersection(args):
+            raise InputError(f"{flag} and {option.secondary_opts[0]} contradict each other. Give one of them.")
+        values = list(dict.fromkeys(given.get(str(option.name)) or ()))
+        if len(values) < 2 or option.multiple:
+            continue
+        if not isinstance(option.type, ListOf):
+            raise InputError(f"{flag} takes one value, but is given {len(values)} times ({listed(values)}). Keep one.")
+        merged.append(f"{flag}={','.join(values)}")
+    end = args.index("--") if "--" in args else len(args)
+    return [*args[:end], *merged, *args[end:]]
 
 
 COUNT: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N", "show_default": True}

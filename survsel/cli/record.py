@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from survsel.reporting.versions import versions
 from survsel.storage.files import write_json
-from survsel.storage.folder import RECORD
+from survsel.storage.record import RECORD
 
 if TYPE_CHECKING:
     from data_loaders import Dataset

@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,15 @@ from survsel.errors import InputError
 
 Command = Callable[..., Any]
 REPORT = "report.html"
+# What each command usually writes, so that a clash is refused before the work and not after it.
+_STUDY_TABLES = "runs summary ranks friedman posthoc head_to_head convergence features"
+_USUAL_TABLES = {
+    "select": "genes risk_scores model_data history steps",
+    "apply": "genes risk_scores",
+    "compare": _STUDY_TABLES,
+    "reproduce": f"{_STUDY_TABLES} published",
+}
+_VALIDATION_TABLES = "validation differences over_time folds frequencies size_curve kaplan_meier calibration"
 
 
 def output_options(command: Command) -> Command:
@@ -30,6 +39,25 @@ def run_options(command: Command) -> Command:
     ):
         command = option(command)
     return output_options(command)
+
+
+def open_results(options: dict[str, Any], command: str) -> AbstractContextManager[Path]:
+    """The staging folder for --out. No file that an option names is ever replaced."""
+    from survsel.storage.folder import results_folder
+
+    inputs = []
+    for name, given in options.items():
+        for path in given if isinstance(given, list | tuple) else [given]:
+            if isinstance(path, Path) and name != "out":
+                inputs.append(path / "signature.json" if path.is_dir() else path)
+    expected = [f"{table}.csv" for table in _USUAL_TABLES[command].split()]
+    if command in ("select", "apply"):
+        expected.append("signature.json")
+    if options.get("validate"):
+        expected += [f"{table}.csv" for table in _VALIDATION_TABLES.split()]
+    if options["report"]:
+        expected += [REPORT, "plots/all.pdf"]
+    return results_folder(options["out"], options["overwrite"], command, inputs, expected)
 
 
 @contextmanager

@@ -35,7 +35,7 @@ class Result:
 
     def to_csv(self, folder: PathName, overwrite: bool = False) -> None:
         """Write the command line's CSV files and signature.json. They appear together or not at all."""
-        with results_folder(folder, overwrite) as staging:
+        with results_folder(folder, overwrite, "select" if "model_data" in self.tables else "apply") as staging:
             write_tables(self.tables, staging)
             self.signature.save(staging / "signature.json")
 

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 
 from survsel.reporting import style
 from survsel.storage.files import PathName, whole_file
+from survsel.storage.record import record_report
 
 ALL_PLOTS = "all.pdf"
 
@@ -92,3 +93,5 @@ def write_page(page: Page, path: PathName, plots: PathName | None) -> None:
     encoded = {name: b64encode(image).decode() for name, image in images.items()}
     with whole_file(path) as partial:
         partial.write_text(templates.get_template("page.html").render(page=page, images=encoded), encoding="utf-8")
+    files = [ALL_PLOTS, *(f"{name}.svg" for name in images)]
+    record_report(Path(path), [] if plots is None else [Path(plots, file) for file in files])

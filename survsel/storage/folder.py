@@ -1,72 +1,143 @@
-"""A folder of results that changes only once a whole run has succeeded."""
+"""A folder of results that holds one run, changes only once a run has succeeded, and loses no other file."""
 
-import json
-from collections.abc import Iterator
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+
+from filelock import FileLock, Timeout
 
 from survsel.errors import InputError, listed
-from survsel.storage.files import PathName, write_json
+from survsel.storage.files import PathName
+from survsel.storage.first_release import changed_after, unrecorded_results
+from survsel.storage.record import RECORD, digest, read_record, record_files
 
-RECORD = "run.json"
+STUDY_COMMANDS = ("compare", "reproduce")
 
 
 @contextmanager
-def results_folder(path: PathName, overwrite: bool, command: str | None = None) -> Iterator[Path]:
-    """Give a staging folder whose files move into ``path`` if the block succeeds.
+def results_folder(
+    path: PathName, overwrite: bool, command: str, inputs: Iterable[PathName] = (), expected: Iterable[str] = ()
+) -> Iterator[Path]:
+    """Give a staging folder whose files, listed in a run.json, replace the earlier results if the block succeeds.
 
-    ``run.json`` gains the list of files, so that overwriting also removes those of the earlier run that this one did
-    not write. Other files in ``path`` are left alone, and one ``command`` never replaces the results of another.
+    Only files that the same ``command`` wrote, that are unchanged and that are none of the ``inputs`` are replaced or
+    removed. A clash with any other is refused: at once for the ``expected`` names, and otherwise after the block.
     """
-    folder = Path(path)
+    folder, read = Path(path), [Path(file).expanduser() for file in inputs]
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder for the results.")
-    _refuse_clashes(folder, [RECORD], overwrite)
-    earlier = _earlier_record(folder)
-    if command and earlier.get("command", command) != command:
-        raise InputError(f"{folder} holds the results of `survsel {earlier['command']}`. Choose another folder.")
+    _replaceable(folder, [RECORD, *expected], overwrite, command, read)
+    with _scratch_folder(folder) as scratch:
+        staging = scratch / "new"
+        staging.mkdir()
+        yield staging
+        names = {file.relative_to(staging).as_posix() for file in staging.rglob("*") if file.is_file()}
+        record_files(staging, command, sorted(names))
+        written = [*sorted(names - {RECORD}), RECORD]
+        earlier = _replaceable(folder, written, overwrite, command, read + _recorded_inputs(staging, folder))
+        _move_all(
+            [(folder / name, scratch / "old" / name) for name in earlier]
+            + [(staging / name, folder / name) for name in written]
+        )
+
+
+def stored_runs(folder: PathName) -> list[Path]:
+    """The files of the runs stored in a study's folder."""
+    paths = Path(folder, "runs").glob("run-*.json")
+    return sorted(path for path in paths if re.fullmatch(r"run-[0-9a-f]{24}", path.stem))
+
+
+def earlier_results(folder: Path) -> tuple[str | None, dict[str, bool]]:
+    """The command whose results the folder holds, and whether each of their files is as it was written."""
+    record = read_record(folder)
+    if record is None:
+        return unrecorded_results(folder)
+    unchanged = {}
+    for name in record.files:
+        path = folder / name
+        if not path.is_file():
+            continue
+        if record.sha256 is None:
+            unchanged[name] = not changed_after(path, folder / RECORD)
+        else:
+            unchanged[name] = name == RECORD or digest(path) == record.sha256.get(name)
+    return record.command, unchanged
+
+
+def _replaceable(folder: Path, names: list[str], overwrite: bool, command: str, inputs: list[Path]) -> list[str]:
+    """The earlier run's files, which make way for ``names``. Refuses if that would lose any other file."""
+    earlier_command, earlier = earlier_results(folder)
+    if earlier_command not in (None, command):
+        raise InputError(f"{folder} holds the results of `survsel {earlier_command}`. Choose another folder.")
+    if command not in STUDY_COMMANDS and stored_runs(folder):
+        raise InputError(f"{folder} holds the runs of a study. Choose another folder.")
+    taken = [name for name in dict.fromkeys([*names, *earlier]) if _is_taken(folder, name)]
+    sources = {path.resolve() for path in inputs}
+    if read := [name for name in taken if (folder / name).resolve() in sources]:
+        raise InputError(
+            f"The results would replace {listed(read)} in {folder}, which this run reads. Choose another folder."
+        )
+    if foreign := [name for name in taken if not earlier.get(name) or not _lies_in(folder, name)]:
+        raise InputError(
+            f"{folder} holds {listed(foreign)}, which survsel did not write or which changed since. Such files are "
+            "never replaced, even with --overwrite. Move or rename them, or choose another folder."
+        )
+    if earlier and not overwrite:
+        raise InputError(
+            f"{folder} already holds results ({listed(earlier)}). Choose another folder, or add --overwrite "
+            "(in Python, overwrite=True)."
+        )
+    return list(earlier)
+
+
+def _lies_in(folder: Path, name: str) -> bool:
+    """False if a link, or a step up, leads elsewhere."""
+    return (folder / name).resolve() == folder.resolve() / name
+
+
+def _is_taken(folder: Path, name: str) -> bool:
+    parent = (folder / name).parent
+    return os.path.lexists(folder / name) or parent.is_file() or not _lies_in(folder, name)
+
+
+def _recorded_inputs(staging: Path, folder: Path) -> list[Path]:
+    """Files in the folder with the name and hash of one that the new run read, by whichever path."""
+    record = read_record(staging)
+    assert record is not None
+    files = [(folder / file.name, file.sha256) for source in record.inputs.values() for file in source.files]
+    return [path for path, sha256 in files if path.is_file() and digest(path) == sha256]
+
+
+@contextmanager
+def _scratch_folder(folder: Path) -> Iterator[Path]:
+    """A hidden folder inside ``folder``. It holds a lock, which the system frees if the process is killed."""
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
-            staging = Path(scratch, "new")
-            staging.mkdir()
-            yield staging
-            names = _files_in(staging)
-            if RECORD in names:
-                write_json(_earlier_record(staging) | {"files": names}, staging / RECORD)
-            _refuse_clashes(folder, names, overwrite)
-            outdated = set(_files_in(folder)).intersection(earlier.get("files", [])) if earlier else set()
-            replaced = outdated | {name for name in names if (folder / name).is_file()}
-            _move_all(
-                [(folder / name, Path(scratch, "old", name)) for name in replaced]
-                + [(staging / name, folder / name) for name in names]
-            )
+        for other in folder.glob(".partial-????????/new"):
+            _clear_if_abandoned(other.parent)
+        with TemporaryDirectory(prefix=".partial-", dir=folder) as scratch, FileLock(Path(scratch, "lock")):
+            yield Path(scratch)
     finally:
         if is_new and not any(folder.iterdir()):
             folder.rmdir()
 
 
-def _files_in(folder: Path) -> list[str]:
-    return sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file())
-
-
-def _earlier_record(folder: Path) -> dict[str, Any]:
+def _clear_if_abandoned(scratch: Path) -> None:
     try:
-        return dict(json.loads((folder / RECORD).read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
-        return {}
-
-
-def _refuse_clashes(folder: Path, names: list[str], overwrite: bool) -> None:
-    clashes = [name for name in names if (folder / name).exists()]
-    if clashes and not overwrite:
+        with FileLock(scratch / "lock", timeout=0):
+            # A run that was killed while moving its files may have put earlier results there.
+            holds_results = (scratch / "old").exists()
+    except Timeout:
         raise InputError(
-            f"{folder} already holds results ({listed(clashes)}). Choose another folder, or add --overwrite "
-            "(in Python, overwrite=True)."
-        )
+            f"Another run is writing to {scratch.parent}. Wait for it, or choose another folder."
+        ) from None
+    if not holds_results:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

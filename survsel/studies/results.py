@@ -66,7 +66,7 @@ class Study:
 
     def to_csv(self, folder: PathName, overwrite: bool = False) -> None:
         """Write each table as ``<name>.csv``, as the command does. They appear together or not at all."""
-        with results_folder(folder, overwrite) as staging:
+        with results_folder(folder, overwrite, "reproduce" if "published" in self.tables else "compare") as staging:
             write_tables(self.tables, staging)
 
     def overview(self, protocol: str = HONEST) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from survsel import __version__
 from survsel.errors import InputError, listed
 from survsel.optimizers import Proposer
 from survsel.storage.files import PathName, plain, write_json
+from survsel.storage.folder import STUDY_COMMANDS, earlier_results, stored_runs
 from survsel.studies.trials import Problem
 
 FORMAT = 1
@@ -42,18 +43,19 @@ def optimizer_definition(optimizer: Proposer) -> str:
     return f"{code}{optimizer.__defaults__}{inspect.getclosurevars(optimizer).nonlocals}"
 
 
-def stored_runs(folder: PathName) -> list[Path]:
-    """The files of the runs stored in a study's folder."""
-    return sorted(Path(folder, "runs").glob("run-*.json"))
-
-
 class RunStore:
     """The runs of one study. Runs in the folder that are not among those ``planned`` are refused or overwritten."""
 
     def __init__(self, folder: PathName, planned: list[Record], overwrite: bool):
         self._folder = Path(folder)
+        command, _ = earlier_results(self._folder)
+        if command not in (None, *STUDY_COMMANDS):
+            raise InputError(f"{folder} holds the results of `survsel {command}`. Choose another folder.")
         wanted = set(map(self._path, planned))
         self._foreign = [path for path in stored_runs(folder) if path not in wanted]
+        for path in self._foreign:
+            if path.is_symlink() or self._path(_read(path)["identity"]) != path:
+                raise InputError(f"{path} is not a run that survsel stored there. Move it, or choose another folder.")
         if self._foreign and not overwrite:
             stored = _read(self._foreign[0])["identity"]
             raise InputError(

@@ -10,9 +10,10 @@ from click.testing import CliRunner
 from data_loaders import load
 from survsel import compare
 from survsel.cli.main import main
-from survsel.studies.store import stored_runs
+from survsel.storage.folder import stored_runs
 
-QUICK = ["--optimizers", "aoa", "--population", "5", "--iterations", "3", "--jobs", "1"]
+QUICK = ["--optimizers", "aoa", "--population", "5", "--iterations", "3"]
+ALONE = ["--jobs", "1"]
 
 
 def run(*arguments, status=0):
@@ -27,16 +28,16 @@ def timeless(path):
 
 def test_the_command_writes_what_python_writes_and_guards_its_folder(tmp_path):
     out, data = tmp_path / "command", load("wine")
-    command = ["compare", "--dataset", "wine", *QUICK, "--runs", 2, "--out", out]
-    assert "Held-out accuracy" in run(*command)
+    command = ["compare", "--dataset", "wine", *QUICK, *ALONE, "--out", out]
+    assert "Held-out accuracy" in run(*command, "--runs", 2)
     compare({"wine": (data.X, data.y)}, "aoa", 2, population=5, iterations=3).to_csv(tmp_path / "python")
-    assert {path.name for path in out.glob("*.csv")} == {path.name for path in (tmp_path / "python").iterdir()}
+    assert {path.name for path in out.glob("*.csv")} == {path.name for path in (tmp_path / "python").glob("*.csv")}
     for path in out.glob("*.csv"):
         pd.testing.assert_frame_equal(timeless(path), timeless(tmp_path / "python" / path.name))
     assert "plots/ranks-fitness.svg" in json.loads((out / "run.json").read_text())["files"]
 
     before = (out / "runs.csv").read_bytes()
-    assert "seed was 0, is now 1" in run(*command, "--seed", 1, status=2)
+    assert "seed was 0, is now 1" in run(*command, "--runs", 2, "--seed", 1, status=2)
     assert (out / "runs.csv").read_bytes() == before
     run(*command, "--seed", 1, "--runs", 1, "--overwrite")
     assert len(stored_runs(out)) == 2
@@ -60,7 +61,7 @@ def test_a_killed_command_resumes(tmp_path):
 def test_a_cluster_gives_the_results_of_one_process(tmp_path):
     distributed = pytest.importorskip("distributed")
     command = ["compare", "--dataset", "wine", *QUICK, "--runs", 1]
-    run(*command, "--out", tmp_path / "alone")
+    run(*command, *ALONE, "--out", tmp_path / "alone")
     with distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:
@@ -74,7 +75,7 @@ def test_compare_reads_a_users_files(make_cohort, tmp_path):
     X.T.to_csv(tmp_path / "genes.csv", index_label="gene")
     pd.DataFrame(y, X.index).astype({"event": int}).to_csv(tmp_path / "clinical.csv", index_label="sample")
     files = ["--expression", tmp_path / "genes.csv", "--clinical", tmp_path / "clinical.csv"]
-    run("compare", *files, *QUICK, "--runs", 1, "--genes", 4, "--evaluations", 33, "--out", tmp_path / "out")
+    run("compare", *files, *QUICK, *ALONE, "--runs", 1, "--genes", 4, "--evaluations", 33, "--out", tmp_path / "out")
     runs = pd.read_csv(tmp_path / "out" / "runs.csv")
     assert runs[["metric", "n_selected", "evaluations"]].drop_duplicates().to_numpy().tolist() == [
         ["held_out_c", 4, 33]

@@ -1,11 +1,7 @@
 import pandas as pd
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from survsel import InputError
-from survsel.storage.files import write_json
-from survsel.storage.folder import results_folder
 from survsel.storage.tables import read_csv, write_csv
 
 NAMES = st.text("=+-@' \t\r\n\",aé07", min_size=1).filter(str.strip)
@@ -28,31 +24,3 @@ def test_r_reads_the_right_types(tmp_path, run_r):
     write_csv(frame, tmp_path / "t.csv")
     printed = run_r('d <- read.csv("t.csv"); cat(sapply(d, class), d$gene[1], sum(is.na(d)))', tmp_path)
     assert printed == 'character numeric integer logical é,"x" 2'
-
-
-def write_run(folder, names, overwrite=False, command="select", failure=None):
-    with results_folder(folder, overwrite, command) as staging:
-        for name in names:
-            (staging / name).write_text(" ".join(names))
-        write_json({"command": command}, staging / "run.json")
-        if failure:
-            raise failure
-
-
-def contents(folder):
-    return {path.name: path.read_text() for path in folder.iterdir()}
-
-
-def test_earlier_results_survive_everything_but_a_finished_overwrite(tmp_path):
-    write_run(tmp_path, ["a", "b"])
-    (tmp_path / "mine").write_text("notes")
-    before = contents(tmp_path)
-    with pytest.raises(InputError, match="--overwrite"):
-        write_run(tmp_path, ["a"])
-    with pytest.raises(InputError, match="survsel select"):
-        write_run(tmp_path, ["a"], overwrite=True, command="apply")
-    with pytest.raises(KeyboardInterrupt):
-        write_run(tmp_path, ["a"], overwrite=True, failure=KeyboardInterrupt)
-    assert contents(tmp_path) == before
-    write_run(tmp_path, ["a"], overwrite=True)
-    assert contents(tmp_path) | {"run.json": ""} == {"a": "a", "mine": "notes", "run.json": ""}

@@ -8,8 +8,8 @@ import pytest
 
 from survsel import InputError, compare
 from survsel.optimizers import AOA
+from survsel.storage.folder import stored_runs
 from survsel.studies import running
-from survsel.studies.store import stored_runs
 
 X, Y = np.arange(120.0).reshape(30, 4) ** 2 % 17, np.arange(30) % 2
 
