@@ -55,9 +55,8 @@ def test_python_writes_the_same_files(files):
     selector = CoxSelector(iterations=5, random_state=5, covariates=["age", "stage"], strata=["site"])
     validate(selector, data.with_clinical(["age", "stage", "site"]), data.y, 3, 1, 5, 1).to_csv("python")
     record = json.loads((files / "shell/run.json").read_text())
-    assert sorted(path.name for path in (files / "python").iterdir()) == [n for n in record["files"] if n != "run.json"]
-    for path in (files / "python").iterdir():
-        assert path.read_bytes() == (files / "shell" / path.name).read_bytes()
+    assert sorted(path.name for path in (files / "python").iterdir()) == record["files"]
+    assert json.loads((files / "python/run.json").read_text())["sha256"] == record["sha256"]
     assert [len(entry["sha256"]) for entry in record["inputs"]["a.tsv"]["files"]] == [64, 64]
 
 
