@@ -1,11 +1,10 @@
 """Arithmetic optimization boosted by genetic operators (AOAGA)."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
 
 from survsel.optimizers.aoa import AOA
 from survsel.optimizers.ga import GA
-from survsel.optimizers.protocol import Fraction, Optimizer, Proposals, Run, instance_of
+from survsel.optimizers.protocol import Fraction, Optimizer, Proposals, Run
 from survsel.optimizers.steps import start
 
 
@@ -29,8 +28,8 @@ class AOAGA(Optimizer):
     citation = "Ewees et al. 2021, doi:10.3390/math9182321"
 
     ga_share: Fraction = 0.1
-    ga: Annotated[GA, instance_of(GA)] = field(default_factory=GA)
-    aoa: Annotated[AOA, instance_of(AOA)] = field(default_factory=AOA)
+    ga: GA = field(default_factory=GA)
+    aoa: AOA = field(default_factory=AOA)
 
     def __call__(self, run: Run) -> Proposals:
         parents = yield from start(run)

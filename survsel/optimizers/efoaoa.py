@@ -1,13 +1,12 @@
 """Electric fish optimization with arithmetic steps (EFOAOA)."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
 
 import numpy as np
 
 from survsel.optimizers.aoa import AOA
 from survsel.optimizers.efo import EFO, School
-from survsel.optimizers.protocol import Floats, Fraction, Run, instance_of
+from survsel.optimizers.protocol import Floats, Fraction, Run
 from survsel.optimizers.steps import Indices
 
 
@@ -32,7 +31,7 @@ class EFOAOA(EFO):
     citation = "Ibrahim et al. 2021, doi:10.3390/e23091189"
 
     aoa_share: Fraction = 0.5
-    aoa: Annotated[AOA, instance_of(AOA)] = field(default_factory=AOA)
+    aoa: AOA = field(default_factory=AOA)
 
     def passive_moves(self, run: Run, school: School, passive: Indices, elapsed: float) -> Floats:
         """Give each `passive` fish either its usual move or an arithmetic step."""

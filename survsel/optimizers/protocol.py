@@ -3,10 +3,10 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Annotated, ClassVar, get_type_hints
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -56,28 +56,11 @@ class Run:
 
 Proposer = Callable[[Run], Proposals]
 
-
-@dataclass(frozen=True)
-class Allowed:
-    """The values a parameter may take, in words and as a test."""
-
-    words: str
-    test: Callable[[object], bool]
-
-
-def _number(words: str, test: Callable[[float], bool]) -> Allowed:
-    return Allowed(words, lambda v: isinstance(v, Real) and math.isfinite(v) and test(float(v)))
-
-
-def instance_of(kind: type) -> Allowed:
-    """Allow any instance of `kind`."""
-    return Allowed(f"an instance of {kind.__name__}", lambda value: isinstance(value, kind))
-
-
-Fraction = Annotated[float, _number("a number from 0 to 1", lambda v: 0 <= v <= 1)]
-Positive = Annotated[float, _number("a number above 0", lambda v: v > 0)]
-NonNegative = Annotated[float, _number("a number of 0 or more", lambda v: v >= 0)]
-Count = Annotated[int, Allowed("a whole number of 1 or more", lambda v: isinstance(v, Integral) and int(v) >= 1)]
+_FINITE = 1e300
+Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Positive = Annotated[float, msgspec.Meta(gt=0, lt=_FINITE)]
+NonNegative = Annotated[float, msgspec.Meta(ge=0, lt=_FINITE)]
+Count = Annotated[int, msgspec.Meta(ge=1)]
 
 
 @dataclass(frozen=True)
@@ -91,14 +74,18 @@ class Optimizer(ABC):
     def __post_init__(self) -> None:
         hints = get_type_hints(type(self), include_extras=True)
         for parameter in fields(self):
-            hint, value = hints[parameter.name], getattr(self, parameter.name)
-            if parameter.default is None:
-                if value is None:
-                    continue
-                hint = getattr(hint, "__args__", [hint])[0]
-            for allowed in getattr(hint, "__metadata__", ()):
-                if isinstance(allowed, Allowed) and not allowed.test(value):
-                    raise InputError(f"{type(self).__name__}: {parameter.name} must be {allowed.words}, not {value!r}.")
+            value, hint = getattr(self, parameter.name), hints[parameter.name]
+            must_be = f"{type(self).__name__}: {parameter.name} must be"
+            if is_dataclass(hint) and isinstance(hint, type):  # msgspec would also let a dict stand for it
+                if not isinstance(value, hint):
+                    raise InputError(f"{must_be} an instance of {hint.__name__}, not {value!r}.")
+                continue
+            try:
+                # The value is kept as given, since stored runs are found by repr(), in which 3 is not 3.0.
+                msgspec.convert(value.item() if isinstance(value, np.generic) else value, hint)
+            except msgspec.ValidationError as error:
+                expected = str(error).removeprefix("Expected ").partition(", got")[0]
+                raise InputError(f"{must_be} {expected}, not {value!r}.") from error
 
     @abstractmethod
     def __call__(self, run: Run) -> Proposals:

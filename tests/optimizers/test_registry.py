@@ -187,9 +187,19 @@ def test_changed_parameters_show_in_the_name():
         (AOA, {"mu": np.nan}),
         (GA, {"blend": "wide"}),
         (EFO, {"guides": 2.5}),
+        (EFO, {"guides": np.int64(0)}),
+        (GA, {"blend": np.inf}),
         (AOAGA, {"ga": AOA()}),
+        (AOAGA, {"ga": {"blend": 1}}),
     ],
 )
 def test_unusable_parameters_are_refused(kind, parameters):
     with pytest.raises(InputError, match=f"{kind.__name__}: {next(iter(parameters))} must be"):
         kind(**parameters)
+
+
+def test_parameters_are_kept_as_given():
+    assert repr(AOA(alpha=3)) == "AOA(alpha=3, mu=0.5, moa_min=0.2, moa_max=0.9)"
+    assert AOA(alpha=np.float32(3), mu=np.float64(0.5)) == AOA(alpha=3)
+    assert EFO(guides=np.int64(2)) == EFO(guides=2)
+    assert AOAGA(aoa=OPTIMIZERS["aoa-code"]).aoa.mu == 0.499
