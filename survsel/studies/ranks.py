@@ -42,7 +42,8 @@ def signed_rank_test(gains: np.ndarray) -> tuple[int, int, int, float]:
     """The counts of positive, zero and negative paired differences, and Wilcoxon's two-sided p-value."""
     gains = gains.round(_DECIMALS)
     decided = gains[gains != 0]
-    method = "exact" if len(decided) <= 50 else "asymptotic"
+    # Beyond 50, "auto" is the normal approximation, whose own name differs between versions of SciPy.
+    method = "exact" if len(decided) <= 50 else "auto"
     p_value = float(stats.wilcoxon(decided, method=method).pvalue) if len(decided) else 1.0
     return int((gains > 0).sum()), len(gains) - len(decided), int((gains < 0).sum()), p_value
 

@@ -34,3 +34,14 @@ def test_signed_ranks_and_holm_by_hand():
     # Of the 32 ways to sign five ranks, 2 have a negative sum of at most 1.
     assert signed_rank_test(np.array([-1.0, 2, 3, 0, 4, 5])) == (4, 1, 1, pytest.approx(2 * 2 / 32))
     assert holm(np.array([0.04, 0.01, 0.03, 0.9])) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+
+
+def test_a_long_study_gets_the_normal_approximation_under_a_name_that_scipy_1_14_knows(monkeypatch):
+    def wilcoxon(gains, method, real=stats.wilcoxon):
+        assert method in ("auto", "exact")
+        return real(gains, method=method)
+
+    monkeypatch.setattr(stats, "wilcoxon", wilcoxon)
+    gains = np.arange(1.0, 61) * np.repeat([-1, 1], [35, 25])
+    z = (35 * 36 / 2 - 60 * 61 / 4) / np.sqrt(60 * 61 * 121 / 24)
+    assert signed_rank_test(gains) == (25, 0, 35, pytest.approx(2 * stats.norm.cdf(z)))
