@@ -20,9 +20,10 @@ def reproduce(experiment: str, names: tuple[str, ...], runs: int | None, **optio
 
     \b
     EXPERIMENT is one of:
-      ewees2021-uci    AOAGA and 10 others on 20 classification sets
-      ewees2021-cox    AOAGA and 8 others on two survival cohorts
-      ibrahim2021-uci  EFOAOA and 10 others on 18 classification sets
+      ewees2021-uci         AOAGA and 10 others on 20 classification sets
+      ewees2021-cox         AOAGA and 8 others on two survival cohorts
+      ewees2021-cox-scaled  The same, with a fitness that does not reward long lists
+      ibrahim2021-uci       EFOAOA and 10 others on 18 classification sets
 
     In full, each takes roughly an hour of one core. Repeat the command to resume a study that was stopped.
     """

@@ -1,7 +1,6 @@
 """Optimizers compared on the same splits of the same data."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 from survsel.errors import InputError
@@ -10,9 +9,7 @@ from survsel.storage.files import PathName
 from survsel.studies.results import Study
 from survsel.studies.running import Optimizers, checked_problems, labelled_optimizers, run_grid
 from survsel.studies.tables import study_tables
-from survsel.studies.trials import HONEST, Settings
-
-CONTROL = "random"
+from survsel.studies.trials import CONTROL, HONEST, Settings
 
 
 def compare(
@@ -92,5 +89,5 @@ def compare(
         n_jobs=n_jobs,
         progress=progress,
     )
-    described = {"runs": runs, "optimizers": list(chosen), **asdict(settings)}
+    described = {"runs": runs, "optimizers": list(chosen), **settings.identity()}
     return Study("Comparison of optimizers", described, study_tables(records))

@@ -1,7 +1,7 @@
 """The three experiments of the two papers, as their tables imply they were run."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib.resources import as_file, files
 from typing import Any, NamedTuple
 
@@ -13,10 +13,10 @@ from survsel.storage.tables import read_csv
 from survsel.studies.results import Study
 from survsel.studies.running import checked_problems, labelled_optimizers, run_grid
 from survsel.studies.tables import study_tables
-from survsel.studies.trials import HONEST, PAPER, Settings
+from survsel.studies.trials import CONTROL, HONEST, PAPER, Settings
 
 # Beside each paper's own methods: the variant of AOA that its authors' code runs, and the control.
-ADDED = ["aoa-code", "random"]
+ADDED = ["aoa-code", CONTROL]
 
 
 class Experiment(NamedTuple):
@@ -27,6 +27,7 @@ class Experiment(NamedTuple):
     runs: int
     optimizers: str
     survival: bool = False
+    printed: str | None = None  # the experiment whose published figures it shares
 
 
 EXPERIMENTS = {
@@ -43,6 +44,14 @@ EXPERIMENTS = {
         optimizers="aoaga,aoa,sma,ga,hho,pso,ssa,mfo,goa",
         survival=True,
     ),
+    "ewees2021-cox-scaled": Experiment(
+        "Ewees et al. 2021, Cox model with a ridge that grows with the list",
+        Settings(population=25, iterations=100, test_share=0.3, weight=0.9, ridge=8.0, scaled_ridge=True),
+        runs=30,
+        optimizers="aoaga,aoa,sma,ga,hho,pso,ssa,mfo,goa",
+        survival=True,
+        printed="ewees2021-cox",
+    ),
     "ibrahim2021-uci": Experiment(
         "Ibrahim et al. 2021, classification",
         Settings(population=20, iterations=50, test_share=0.2, weight=0.9),
@@ -55,7 +64,8 @@ EXPERIMENTS = {
 def published_figures(experiment: str) -> pd.DataFrame:
     """A paper's tables as printed: ``dataset``, ``optimizer``, ``measure``, ``published``, ``table`` and ``flag``."""
     require_choice("The experiment", experiment, EXPERIMENTS)
-    with as_file(files("survsel.studies") / "published" / f"{experiment.replace('-', '_')}.csv") as path:
+    name = (EXPERIMENTS[experiment].printed or experiment).replace("-", "_")
+    with as_file(files("survsel.studies") / "published" / f"{name}.csv") as path:
         figures = read_csv(path).rename(columns={"method": "optimizer", "value": "published"})
     return figures.assign(optimizer=figures["optimizer"].str.lower(), flag=figures["flag"].where(figures["flag"] != ""))
 
@@ -83,7 +93,7 @@ def reproduce(
 
     Parameters
     ----------
-    experiment : {"ewees2021-uci", "ewees2021-cox", "ibrahim2021-uci"}
+    experiment : {"ewees2021-uci", "ewees2021-cox", "ewees2021-cox-scaled", "ibrahim2021-uci"}
     datasets : {name: (X, y)}
         Those with a name in ``paper_datasets(experiment)`` are set beside the published figures.
     runs : int, optional
@@ -115,12 +125,14 @@ def reproduce(
     tables["published"] = _beside_published(summary[summary["protocol"] == protocols[0]], figures)
     if not plan.survival:
         tables["leak"] = _leak(summary)
-    described = {"experiment": experiment, "runs": runs, "optimizers": list(optimizers), **asdict(settings)}
+    described = {"experiment": experiment, "runs": runs, "optimizers": list(optimizers), **settings.identity()}
     return Study(plan.title, described, tables)
 
 
 def _beside_published(summary: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:
-    ours = summary[["dataset", "protocol", "optimizer", "fitness_mean", "fitness_std"]].assign(
+    ours = summary[["dataset", "protocol", "optimizer", "fitness_mean", "fitness_std", "n_selected_mean"]].assign(
+        accuracy_mean=summary["score_mean"],
+        n_selected_best=summary["n_selected_min"],
         fitness_min=summary["fitness_best"],
         fitness_max=summary["fitness_worst"],
         selected_ratio=summary["n_selected_mean"] / summary["n_features"],

@@ -6,11 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from survsel.errors import counted
 from survsel.storage.files import PathName
 from survsel.storage.folder import results_folder
 from survsel.storage.tables import write_tables
+from survsel.studies import sentences
 from survsel.studies.tables import ALL_DATASETS
-from survsel.studies.trials import HONEST, PAPER, SURVIVAL_SIZE_LIMIT
+from survsel.studies.trials import HONEST, PAPER
 
 SCORE_NAMES = {
     "held_out_c": "Held-out Harrell's C",
@@ -24,23 +26,36 @@ _PROTOCOL_NOTES = {
 }
 
 
+class _Table:
+    """A study's table, as an attribute."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, study: "Study", owner: type) -> pd.DataFrame:
+        if self._name not in getattr(study, "tables", ()):
+            raise AttributeError(f"This study has no table {self._name!r}.")
+        return study.tables[self._name]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """Tidy tables, each also an attribute: ``runs``, ``summary``, ``ranks``, ``friedman``, ``posthoc``,
-    ``head_to_head``, ``convergence`` and ``features``; from `reproduce` also ``published`` and, for KNN, ``leak``.
-    """
+    """Tidy tables, each also an attribute. Only `reproduce` gives ``published`` and, for classes, ``leak``."""
 
     title: str
     settings: dict[str, Any]
     tables: dict[str, pd.DataFrame]
 
-    def __getattr__(self, name: str) -> pd.DataFrame:
-        if name not in vars(self).get("tables", ()):
-            raise AttributeError(f"This study has no table {name!r}.")
-        return self.tables[name]
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self.tables]
+    runs = _Table()
+    summary = _Table()
+    ranks = _Table()
+    friedman = _Table()
+    posthoc = _Table()
+    head_to_head = _Table()
+    convergence = _Table()
+    features = _Table()
+    published = _Table()
+    leak = _Table()
 
     @property
     def datasets(self) -> list[str]:
@@ -84,39 +99,27 @@ class Study:
                 means[f"Rank by {measure}"] = ranks.set_index("optimizer")["mean_rank"].round(2)
         return means.round(dict(zip(columns, (4, 3, 1, 0), strict=True))).rename(columns=columns).reset_index()
 
-    def findings(self, protocol: str = HONEST) -> list[str]:
-        """In sentences, whether the optimizers differ."""
-        unit = "data sets" if len(self.datasets) > 1 else "runs"
-        sentences = []
-        for test in self.rows("friedman", dataset=self.widest_scope, protocol=protocol).itertuples():
-            if test.measure != "n_selected":
-                name = "Fitness" if test.measure == "fitness" else self.score_name(protocol=protocol)
-                sentences.append(
-                    f"{name}: Friedman p = {test.p_value:.2g} over {test.blocks} {unit}; "
-                    f"ranks must differ by {test.critical_difference:.2f} to count (Nemenyi, 5%)."
-                )
-        baseline = self.rows("summary", protocol=protocol)["score_all_features"].mean(skipna=False)
-        if pd.notna(baseline):
-            sentences.append(f"Every feature, with no selection, scores {baseline:.3f} on the same test rows.")
-        return sentences
+    @property
+    def heading(self) -> str:
+        place = self.datasets[0] if len(self.datasets) == 1 else f"each of {len(self.datasets)} data sets"
+        return f"{self.title}: {counted(self.settings['runs'], 'run')} on {place}"
 
-    def _heading(self) -> str:
-        count, where = self.settings["runs"], self.datasets
-        place = where[0] if len(where) == 1 else f"each of {len(where)} data sets"
-        return f"{self.title}: {count} run{'s' * (count != 1)} on {place}"
+    def verdict(self) -> str:
+        """Who leads under the honest protocol and whether that counts, or why it is too early to tell."""
+        scope = {"dataset": self.widest_scope, "protocol": HONEST}
+        return sentences.verdict(self.rows("ranks", **scope), self.rows("friedman", **scope))
+
+    def findings(self, protocol: str = HONEST) -> list[str]:
+        """The tests behind the verdict, and how selection compares with keeping every feature."""
+        tests = self.rows("friedman", dataset=self.widest_scope, protocol=protocol)
+        return [
+            *sentences.rank_tests(tests, self.score_name(protocol=protocol)),
+            *sentences.without_selection(self.rows("summary", protocol=protocol)),
+        ]
 
     def method(self) -> str:
-        """The settings that a reader of the figures needs, in a sentence."""
-        iterations, limit = self.settings["iterations"], self.settings["max_features"]
-        budget = f"{self.settings['max_evaluations']} evaluations" if iterations is None else f"{iterations} iterations"
-        size = "no size limit" if limit is None else f"at most {limit} features"
-        if limit == "auto":
-            has_cohort = "held_out_c" in set(self.summary["metric"])
-            size = f"at most {SURVIVAL_SIZE_LIMIT} genes for survival" if has_cohort else "no size limit"
-        return (
-            f"Population {self.settings['population']}, {budget}, {size}, no screening or refinement; "
-            f"{self.settings['test_share']:.0%} of the rows are test rows."
-        )
+        """A paragraph for a paper: the splits, the searches, what they minimised and how they were compared."""
+        return sentences.method(self.settings, set(self.summary["metric"]), has_ranks=not self.ranks.empty)
 
     def _sections(self) -> list[tuple[str, pd.DataFrame, list[str]]]:
         return [
@@ -126,13 +129,13 @@ class Study:
 
     def __repr__(self) -> str:
         parts = ["\n".join([head, table.to_string(index=False), *notes]) for head, table, notes in self._sections()]
-        return "\n\n".join([f"{self._heading()}\n{self.method()}", *parts])
+        return "\n\n".join([f"{self.heading}\n{self.verdict()}", *parts, self.method()])
 
     def _repr_html_(self) -> str:
         parts = [
             f"<p>{escape(head)}</p>{table.to_html(index=False, border=0)}<p>{'<br>'.join(map(escape, notes))}</p>"
             for head, table, notes in self._sections()
         ]
-        top = f"<h4>{escape(self._heading())}</h4><p>{escape(self.method())}</p>"
+        top = f"<h4>{escape(self.heading)}</h4><p>{escape(self.verdict())}</p>"
         # These classes stop Jupyter from typesetting a name with dollar signs.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{top}{"".join(parts)}</div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{top}{"".join(parts)}<p>{escape(self.method())}</p></div>'

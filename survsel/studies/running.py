@@ -1,7 +1,6 @@
 """The grid of data sets x protocols x runs x optimizers: what is stored is read, and the rest is run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from itertools import product
 from typing import Any
 
@@ -66,7 +65,7 @@ def run_grid(
     seeds = child_seeds(settings.seed, require_count("runs", runs, 1))
     digests = {name: data_digest(problem) for name, problem in problems.items()}
     definitions = {label: optimizer_definition(optimizer) for label, optimizer in optimizers.items()}
-    shared = asdict(settings)
+    shared = settings.identity()
     plan: list[Record] = [
         dict(zip(KEYS, (name, protocol, label, run), strict=True))
         | {"data": digests[name], "definition": definitions[label], "settings": shared}

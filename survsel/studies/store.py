@@ -94,7 +94,8 @@ def _read(path: Path) -> Record:
 def _difference(stored: Record, planned: list[Record]) -> str:
     """In words, why a stored run is none of the planned ones."""
     now, then = planned[0]["settings"], stored["settings"]
-    if changes := [f"{name} was {then.get(name)}, is now {now[name]}" for name in now if then.get(name) != now[name]]:
+    if changed := [name for name in now | then if then.get(name) != now.get(name)]:
+        changes = [f"{name} was {then.get(name)}, is now {now.get(name)}" for name in changed]
         return f"made with other settings ({listed(changes)})"
     for name, content, words in (
         ("dataset", "data", "made on other data"),

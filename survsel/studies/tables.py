@@ -21,7 +21,8 @@ _OUTCOMES = ["fitness", "metric", "score", "score_all_features", "n_selected", "
 
 def study_tables(records: list[Record]) -> dict[str, pd.DataFrame]:
     """Every table that `compare` and `reproduce` share, by the name of its file."""
-    runs = pd.DataFrame(records, columns=KEYS + _OUTCOMES).astype({"score": float, "score_all_features": float})
+    runs = pd.DataFrame(records, columns=[*KEYS, *_OUTCOMES, "fitness_all_features"])
+    runs = runs.astype(dict.fromkeys(["score", "score_all_features", "fitness_all_features"], float))
     cells = defaultdict(list)
     for record in records:
         cells[tuple(record[key] for key in CELL)].append(record)
@@ -51,6 +52,8 @@ def _summary(runs: pd.DataFrame) -> pd.DataFrame:
         n_features=("n_features", "first"),
         evaluations_mean=("evaluations", "mean"),
         seconds_mean=("seconds", "mean"),
+        # Runs stored by survsel 0.1.0 lack it, and a mean over the others would be of other splits.
+        fitness_all_features=("fitness_all_features", lambda fitness: fitness.mean(skipna=False)),
     )
 
 

@@ -1,7 +1,7 @@
 """One run of one optimizer: split the rows, search, and score the subset on the test rows."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -16,9 +16,11 @@ from survsel.objectives.knn import KNNObjective, as_classes
 from survsel.optimizers import Proposer
 from survsel.searching.budget import Budget
 from survsel.searching.driver import search
+from survsel.studies.scaled_ridge import ScaledRidgeLoss
 from survsel.workers import child_seeds
 
 HONEST, PAPER = "honest", "paper"
+CONTROL = "random"
 FEWEST_EVENTS = 10
 SURVIVAL_SIZE_LIMIT = 20
 
@@ -37,6 +39,7 @@ class Settings:
     n_neighbors: int = 5
     error: str = "rate"
     seed: int = 0
+    scaled_ridge: bool = False  # whether survival is scored by `ScaledRidgeLoss`
 
     def __post_init__(self) -> None:
         require_count("population", self.population, 1)
@@ -52,10 +55,16 @@ class Settings:
         for name in ("weight", "ridge"):  # stored runs are found by their settings' text, in which 8 is not 8.0
             object.__setattr__(self, name, float(getattr(self, name)))
 
-    def size_limit(self, survival: bool) -> Any:
-        if self.max_features == "auto":
-            return SURVIVAL_SIZE_LIMIT if survival else None
-        return self.max_features
+    def identity(self) -> dict[str, Any]:
+        """The settings by which a stored run is found. Runs of survsel 0.1.0 lack ``scaled_ridge``."""
+        return {name: value for name, value in asdict(self).items() if name != "scaled_ridge" or value}
+
+
+def size_limit(max_features: int | str | None, survival: bool) -> int | None:
+    """The longest list allowed, with "auto" resolved for this kind of data."""
+    if isinstance(max_features, str):
+        return SURVIVAL_SIZE_LIMIT if survival else None
+    return max_features
 
 
 class Problem(NamedTuple):
@@ -99,9 +108,11 @@ def run_trial(values: np.ndarray, y: np.ndarray, settings: Settings, trial: Tria
     survival = y.dtype.names is not None
     split_seed, search_seed = child_seeds(trial.seed, 2)
     train, test = split_rows(y["event"] if survival else y, settings.test_share, split_seed)
-    limit, n_features = settings.size_limit(survival), values.shape[1]
+    limit, n_features = size_limit(settings.max_features, survival), values.shape[1]
     loss: Any
-    if survival:
+    if settings.scaled_ridge:
+        metric, loss = "held_out_c", ScaledRidgeLoss(values[train], y[train], settings.ridge, settings.weight)
+    elif survival:
         metric = "held_out_c"
         objective = CoxObjective(
             penalizer=settings.ridge * y["event"][train].mean(), likelihood_weight=1.0 if limit else settings.weight
@@ -132,12 +143,14 @@ def run_trial(values: np.ndarray, y: np.ndarray, settings: Settings, trial: Tria
         max_evaluations=settings.max_evaluations,
     )
     seconds = time.thread_time() - started
+    everything = np.ones(n_features, bool)
     return {
         "fitness": found.loss,
         "metric": metric,
         "score": score(found.mask),
         # Under a size limit, one fit of every gene could cost more than the whole search.
-        "score_all_features": None if limit else score(np.ones(n_features, bool)),
+        "fitness_all_features": None if limit else float(loss(everything[None])[0]),
+        "score_all_features": None if limit else score(everything),
         "evaluations": found.evaluations,
         "seconds": seconds,
         "mask": np.packbits(found.mask).tobytes().hex(),

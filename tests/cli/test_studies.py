@@ -87,7 +87,7 @@ def test_reproduce_labels_both_protocols(tmp_path):
     assert "Apparent accuracy" in printed
     assert "Held-out accuracy" in printed
     assert len(pd.read_csv(tmp_path / "leak.csv")) == 13
-    assert len(pd.read_csv(tmp_path / "published.csv")) == 11 * 4
+    assert len(pd.read_csv(tmp_path / "published.csv")) == 11 * 6
 
 
 @pytest.mark.parametrize(
