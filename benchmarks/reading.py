@@ -1,4 +1,4 @@
-"""Reading a 20,000 x 1,000 text matrix, against ``pandas.read_csv`` with its defaults."""
+"""Reading text matrices, against ``pyarrow.csv``."""
 
 import subprocess
 import sys
@@ -10,13 +10,18 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.timing import Row, best_time
 from data_loaders import read_cohort
 
-GENES, PATIENTS = 20_000, 1_000
+# Genes, patients, decimals, and where the genes are.
+SHAPES = [
+    (20_000, 1_000, 4, "rows"),
+    (20_000, 1_000, 15, "rows"),
+    (20_000, 500, 4, "columns"),
+    (200_000, 100, 4, "columns"),
+]
 
 # A fresh process, since the peak of this one includes writing the file.
 _PEAK_MEMORY = """
@@ -29,31 +34,33 @@ print((peak - before) / data.X.to_numpy().nbytes)
 """
 
 
-def write_cohort(folder: Path, decimals: int) -> tuple[Path, Path]:
+def write_cohort(folder: Path, genes: int, patients: int, decimals: int, genes_in: str) -> tuple[Path, Path]:
     """One patient has no time, so that the reader must also pick rows out of the matrix."""
     rng = np.random.default_rng(0)
-    samples = [f"S{number}" for number in range(PATIENTS)]
-    values = {sample: rng.normal(8, 2, GENES).round(decimals) for sample in samples}
+    samples, names = [f"S{number}" for number in range(patients)], [f"GENE{number}" for number in range(genes)]
+    down, across = (names, samples) if genes_in == "rows" else (samples, names)
     expression, clinical = folder / "expression.csv", folder / "clinical.csv"
-    matrix = pa.table({"gene": [f"GENE{number}" for number in range(GENES)], **values})
-    csv.write_csv(matrix, expression, csv.WriteOptions(quoting_style="none"))
-    times = [np.nan, *rng.exponential(30, PATIENTS - 1)]
-    pd.DataFrame({"time": times, "event": rng.integers(2, size=PATIENTS)}, samples).to_csv(clinical)
+    with expression.open("w") as file:
+        print("id", *across, sep=",", file=file)
+        for name in down:
+            print(name, ",".join(map(str, rng.normal(8, 2, len(across)).round(decimals).tolist())), sep=",", file=file)
+    times = [np.nan, *rng.exponential(30, patients - 1)]
+    pd.DataFrame({"time": times, "event": rng.integers(2, size=patients)}, samples).to_csv(clinical)
     return expression, clinical
 
 
 def rows() -> Iterator[Row]:
-    for decimals in (4, 15):
+    for genes, patients, decimals, genes_in in SHAPES:
         with TemporaryDirectory() as folder:
-            files = write_cohort(Path(folder), decimals)
-            task = f"Read, check and hash {GENES:,} x {PATIENTS:,} values with {decimals} decimals"
+            files = write_cohort(Path(folder), genes, patients, decimals, genes_in)
+            task = f"Read, check and hash {genes:,} genes in {genes_in} x {patients:,} patients, {decimals} decimals"
             memory = ""
             if sys.platform == "linux":
                 peak = float(subprocess.check_output([sys.executable, "-c", _PEAK_MEMORY, *files]))
                 memory = f"; peak memory {peak:.1f} times the matrix"
-            calls = partial(read_cohort, *files), partial(pd.read_csv, files[0])
-            # The reader converts blocks in threads, so the time a user waits and the CPU time differ.
-            ours, theirs = (best_time(call, 5, time.perf_counter) for call in calls)
-            yield Row(f"{task}: elapsed, all cores{memory}", "pandas.read_csv", ours, theirs, target=2)
-            ours, theirs = (best_time(call) for call in calls)
-            yield Row(f"{task}: CPU time of all threads", "pandas.read_csv", ours, theirs)
+            # With its default blocks, pyarrow.csv refuses long lines, or takes many times as long over them.
+            options = csv.ReadOptions(block_size=1 << 25) if genes_in == "columns" else None
+            calls = partial(read_cohort, *files), partial(csv.read_csv, files[0], options)
+            for clock, what in ((time.perf_counter, f"elapsed{memory}"), (time.process_time, "CPU time")):
+                ours, theirs = (best_time(call, 3, clock) for call in calls)
+                yield Row(f"{task}: {what}", "pyarrow.csv", ours, theirs)

@@ -72,7 +72,7 @@ def series_matrix(X, outcome):
         return "\t".join(f'"{cell}"' if place else cell for place, cell in enumerate(cells)) + "\n"
 
     facts = [[f"os time: {row.time}", f"os event: {row.event}", ""] for row in outcome.itertuples()]
-    facts[2] = ["note: a: b", *facts[2][:2]]
+    facts[2] = ["note: at 10:30", *facts[2][:2]]
     described = "".join(line("!Sample_characteristics_ch1", *cells) for cells in zip(*facts, strict=True))
     table = X.T.to_csv(sep="\t", index_label="ID_REF", quoting=2)
     start = f'!Series_title\t"A"\n\n{line("!Sample_geo_accession", *X.index)}{described}'
@@ -83,7 +83,7 @@ def test_geo_characteristics_are_read_by_key(save, X, outcome, assert_clean):
     text = series_matrix(X, outcome)
     data = read_cohort(save("series.txt", text))
     assert_clean(data)
-    assert data.clinical["note"].dropna().to_dict() == {"P-02": "a: b"}
+    assert data.clinical["note"].dropna().to_dict() == {"P-02": "at 10:30"}
     with pytest.raises(DataError, match="truncated"):
         read_cohort(save("series.txt", text[:-40]))
     with pytest.raises(DataError, match=r"found no time and status.*os span"):

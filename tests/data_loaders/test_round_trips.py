@@ -58,7 +58,7 @@ def test_any_form_reads_back_exactly(tmp_path_factory, seed, form, other, genes_
     folder = tmp_path_factory.mktemp("form")
     (folder / "a").write_bytes(saved(table.T if genes_in_rows else table, form))
     (folder / "b").write_bytes(saved(outcome[::-1], other))
-    with patch("data_loaders.files.text.BLOCK", block):
+    with patch.multiple("data_loaders.files.formats", BLOCK=block, FIRST_BLOCK=block):
         data = read_cohort(folder / "a", None if one_table else folder / "b")
     pd.testing.assert_frame_equal(data.X, X, check_exact=True)
     assert data.y.tolist() == y

@@ -1,0 +1,135 @@
+"""From blocks of text or rows of cells to a `Table`: which columns are text, and the numbers in the others."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from data_loaders.errors import DataError
+from data_loaders.files import limits
+from data_loaders.files.numbers import MISSING, NUMERAL, decimal_mark, is_missing, matches, to_numbers
+from data_loaders.files.tables import Table, numbered
+from data_loaders.files.text import Row, split_rows, tidy
+from survsel.cohort import vocabulary
+from survsel.errors import counted, listed
+
+_MOST_STRAYS = 2_000_000
+# pyarrow.csv spends as long on each column of a block as the csv module on a hundred cells.
+_WIDEST_FOR_ARROW = 5_000
+_NULLS = [spelling for word in MISSING for spelling in {word, word.upper(), word.title()}]
+
+
+class _Part(NamedTuple):
+    """Some rows of a table: its columns of text, its numbers, and the text among those by (row, column)."""
+
+    text: list[Row]
+    values: np.ndarray
+    strays: dict[tuple[int, int], str]
+
+
+def build_table(
+    name: str,
+    header: Row,
+    first_rows: list[Row],
+    blocks: Iterable[str | list[Row]] = (),
+    separator: str = "",
+    decimal: str | None = None,
+    rows_expected: Callable[[int], int] = int,
+) -> Table:
+    """Convert a table block by block. ``rows_expected`` estimates all rows from the number read so far."""
+    width, memory = len(header), limits.available_memory()
+    limits.check_size(name, 1, width, memory)
+    first = pc.utf8_trim_whitespace(_cells(first_rows, width, name))
+    is_text = _text_columns(header, first) if len(first) else np.zeros(width, bool)
+    mark = decimal or decimal_mark(first, width, separator)
+    numeric = np.flatnonzero(~is_text)
+
+    def convert(block: str | list[Row]) -> _Part:
+        if isinstance(block, str):
+            # Arrow stops at a stray word or a ragged row. The csv module goes on, so that the place can be named.
+            with suppress(pa.ArrowInvalid, IndexError):
+                if width <= _WIDEST_FOR_ARROW and len(numeric) and not ('"' in block and f'{separator} "' in block):
+                    return _parse(block, is_text, separator, mark)
+            block = split_rows(block, separator)
+        return _convert(_cells(block, width, name), is_text, mark)
+
+    text: dict[int, Row] = {column: [] for column in np.flatnonzero(is_text).tolist()}
+    strays: dict[tuple[int, int], str] = {}
+    values = np.empty((0, len(numeric)))
+    for part in chain([_convert(first, is_text, mark)], map(convert, blocks)):
+        rows = len(values)
+        limits.check_size(name, rows_expected(rows + len(part.values)), width, memory)
+        values.resize((rows + len(part.values), len(numeric)), refcheck=False)  # Grows in place, with no second copy.
+        values[rows:] = part.values
+        for kept, cells in zip(text.values(), part.text, strict=True):
+            kept += map(tidy, cells)
+        strays |= {(rows + row, column): tidy(word) for (row, column), word in part.strays.items()}
+        if len(strays) > _MOST_STRAYS:
+            words = listed(strays.values())
+            raise DataError(f"{name} holds too much text among its numbers: {words}. Correct it, or pass --decimal.")
+    used = [column for column, cells in text.items() if header[column] or any(cells)]
+    named = dict(zip(numbered(header[column] for column in used), (text[column] for column in used), strict=True))
+    return Table(name, named, [header[column] for column in numeric], values, strays)
+
+
+def _parse(block: str, is_text: np.ndarray, separator: str, mark: str) -> _Part:
+    types = {str(column): pa.string() if text else pa.float64() for column, text in enumerate(is_text)}
+    table = csv.read_csv(
+        pa.py_buffer(block.encode()),
+        csv.ReadOptions(column_names=list(types)),
+        csv.ParseOptions(delimiter=separator, newlines_in_values='"' in block),
+        csv.ConvertOptions(column_types=types, null_values=_NULLS, decimal_point=mark),
+    )
+    text = [name for name, kind in types.items() if kind == pa.string()]
+    values = table.drop_columns(text).combine_chunks().to_batches()[0].to_tensor(null_to_nan=True).to_numpy()
+    return _Part([table[name].to_pylist() for name in text], values, {})
+
+
+def _cells(rows: Iterable[Row], width: int, name: str) -> pa.Array:
+    """The cells of these rows, one after another. Empty rows and comments are left out."""
+    cells: Row = []
+    for row in rows:
+        if len(row) < width or any(map(str.strip, row[width:])):
+            if not any(map(str.strip, row)) or row[0].startswith("#"):
+                continue
+            raise DataError(
+                f"{name}: the row that starts with {listed(row[:1])!r} has {counted(len(row), 'cell')}, but the header "
+                f"has {width:,}. The file is cut short, or a cell holds an unquoted separator. Mend or remove that "
+                "row, or pass --separator if the rows were split at the wrong character."
+            )
+        cells += row[:width]
+    return pa.array(cells, pa.string())
+
+
+def _convert(cells: pa.Array, is_text: np.ndarray, mark: str) -> _Part:
+    width, numeric = len(is_text), int((~is_text).sum())
+    rows = len(cells) // width
+    text = [cells.take(np.arange(column, len(cells), width)).to_pylist() for column in np.flatnonzero(is_text)]
+    others = cells.filter(np.tile(~is_text, rows))
+    values, places = to_numbers(others, mark)
+    words = zip(places.tolist(), others.take(places).to_pylist(), strict=True)
+    return _Part(text, values.reshape(rows, numeric), {divmod(place, numeric): word for place, word in words})
+
+
+def _text_columns(header: Row, cells: pa.Array) -> np.ndarray:
+    """Which columns to keep as text, judged by their names and first rows."""
+    width = len(header)
+    numeral = matches(cells, NUMERAL).reshape(-1, width)
+    filled = ~is_missing(cells).reshape(-1, width)
+    padded = matches(cells, r"^0\d+$").reshape(-1, width).any(axis=0)
+    labels = np.array([vocabulary.could_be_word(name) and vocabulary.is_label(name) for name in header])
+    text = labels | padded | (filled.any(axis=0) & ~numeral.any(axis=0))
+    # Under any other heading, the first column names the rows if it is mostly words or distinct whole numbers.
+    first = int(filled.any(axis=0).argmax())
+    names = cells[first::width].to_pylist()
+    whole = all(re.fullmatch(r"\d*", cell) for cell in names) and len(set(names)) > 0.8 * len(names)
+    known = vocabulary.is_endpoint(header[first]) or vocabulary.is_clinical(header[first])
+    no_other = not (labels & filled.any(axis=0)).any() or vocabulary.ROW_NAMES.fullmatch(header[first].lower())
+    text[first] |= bool(whole and no_other and not known) or numeral[:, first].sum() < filled[:, first].sum() / 2
+    return text
