@@ -100,7 +100,10 @@ class Dataset:
     tests: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.origin = replace(self.origin, name=self.name, preparation=self.origin.preparation or {"transform": "none"})
+        self.origin = replace(self.origin, name=self.name, exclusions=dict(self.account.exclusions))
+        # Pooled cohorts were each prepared in their own way, so there is nothing to repeat in a new one.
+        if not self.origin.preparation and not self.cohorts:
+            self.origin = replace(self.origin, preparation={"transform": "none"})
         if self.y is not None and self.is_survival:
             self.y = outcome_array(self.y["event"], self.y["time"], self.origin)
 
@@ -128,13 +131,18 @@ class Dataset:
             return f"{counted(rows, 'patient')}, {counted(self.y['event'].sum(), 'event')}, {counted(columns, 'gene')}"
         return f"{counted(rows, 'sample')}, {len(set(self.y))} classes, {counted(columns, 'feature')}"
 
+    def subset(self, kept: np.ndarray) -> "Dataset":
+        """The patients for whom ``kept`` is true."""
+        y = None if self.y is None else self.y[kept]
+        return replace(self, X=self.X[kept], y=y, clinical=self.clinical[kept])
+
     def with_clinical(self, columns: str | Iterable[str]) -> pd.DataFrame:
         """X with these clinical columns after the genes, for use as covariates or strata."""
         names = list(dict.fromkeys([columns] if isinstance(columns, str) else columns))
         if outcomes := [name for name in names if name in self.endpoints]:
             raise DataError(
-                f"{listed(outcomes)} of {self.name} is the outcome or another endpoint. It is not known at the start of "
-                "follow-up, so it cannot be a covariate or a stratum."
+                f"{listed(outcomes)} of {self.name} is the outcome or another endpoint. It is not known at the start "
+                "of follow-up, so it cannot be a covariate or a stratum."
             )
         if unknown := [name for name in names if name not in self.clinical]:
             usable = [name for name in self.clinical if name not in self.endpoints]
@@ -147,8 +155,8 @@ class Dataset:
             numbers = pd.to_numeric(cells, errors="coerce")
             if numbers.nunique() > 10 and len(words := cells[numbers.isna()]) and len(words) < len(cells) / 2:
                 raise DataError(
-                    f"The column {name!r} holds numbers, but {listed(words[:1])!r} for {words.index[0]}. Write a number "
-                    "there, or NA if it is missing."
+                    f"The column {name!r} holds numbers, but {listed(words[:1])!r} for {words.index[0]}. Write a "
+                    "number there, or NA if it is missing."
                 )
         joined = self.X.copy(deep=False)
         joined[names] = self.clinical[names]

@@ -12,7 +12,8 @@ from data_loaders.dataset import Account
 from data_loaders.errors import DataError
 from data_loaders.files.formats import read_table
 from data_loaders.files.tables import as_text
-from survsel.errors import listed
+from survsel.cohort import vocabulary
+from survsel.errors import counted, listed
 
 
 class Hints(NamedTuple):
@@ -47,10 +48,24 @@ def read_clinical(path: Path, id_column: str | None, account: Account) -> Clinic
     table = read_table(path, account)
     frame = (table.annotations or table).frame().dropna(how="all").reset_index(drop=True)
     if id_column is None:
-        return Clinical(path, frame, id_columns(frame))
-    id_column = column_named(id_column, frame, path.name)
-    frame[id_column] = frame[id_column].map(as_text)
-    return Clinical(path, frame, [id_column])
+        ids = id_columns(frame)
+    else:
+        ids = [column_named(id_column, frame, path.name)]
+        frame[ids[0]] = frame[ids[0]].map(as_text)
+    return Clinical(path, _primary_diagnoses(frame, ids, account), ids)
+
+
+def _primary_diagnoses(frame: pd.DataFrame, ids: list[str], account: Account) -> pd.DataFrame:
+    """GDC has a row for each of a patient's cancers, and marks the one under study."""
+    flag = next((name for name in frame if vocabulary.plain(name) == "diagnosis_is_primary_disease"), None)
+    if flag is None or not ids:
+        return frame
+    marks = frame[flag].map(as_text).str.lower()
+    primary = marks.isin(["true", "1"])
+    unmarked = (marks == "") & ~frame[ids[0]].isin(frame[ids[0]][primary])
+    if others := (~primary & ~unmarked).sum():
+        account.say(f"Passed over {counted(others, 'row')} of diagnoses other than the primary disease.")
+    return frame[primary | unmarked].reset_index(drop=True)
 
 
 def column_named(name: str, columns: Iterable[str], file: str) -> str:

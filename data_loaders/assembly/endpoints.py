@@ -1,77 +1,208 @@
-"""Pairs a time column with the status column of the same endpoint."""
+"""Finds the columns of the outcome: a status, and the time or times of the same endpoint."""
 
+import re
 from typing import NamedTuple
 
 import pandas as pd
 
+from data_loaders.assembly.status import is_status
 from data_loaders.errors import DataError
 from survsel.cohort import vocabulary
+from survsel.cohort.origin import Origin
 from survsel.errors import listed
 
-_DEATH_DAY = ("days_to_death", "death_days_to")
-_LAST_DAY = ("days_to_last_followup", "last_contact_days_to")
+_FOLLOW_UP = re.compile(r"followup|(^|_)(last|fu|alive|cens[a-z]*)(_|$)")
+_NO_DURATION = re.compile(r"(^|_)(age|date|score|risk|year_of)(_|$)")
 
 
 class Columns(NamedTuple):
-    """Where the outcome is. GDC splits the time: ``time`` is for the dead and ``follow_up`` for the living."""
+    """Where the outcome is. With a ``follow_up`` column for the censored, ``time`` is for those with an event."""
 
     time: str
     event: str
     follow_up: str | None = None
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.time, self.follow_up, self.event) if self.follow_up else (self.time, self.event)
 
-def _role(name: str, cells: pd.Series) -> str | None:
-    meaning = vocabulary.outcome_name(name)
-    if meaning is None or cells.isna().all():
-        return None
-    # Xena's OS is the status, while the _OS of its older files is the time.
+    @property
+    def endpoint(self) -> str | None:
+        return vocabulary.endpoint_of(self.time, self.event)
+
+    def could_be(self, endpoint: str) -> bool:
+        return all(endpoint in (_endpoints(name) or [endpoint]) for name in (self.time, self.event))
+
+
+def _endpoints(name: str) -> set[str]:
+    return set(vocabulary.outcome_hint(name).endpoints)
+
+
+def is_time_of_death(name: str) -> bool:
+    return "death" in vocabulary.plain(name) and not _is_follow_up(name)
+
+
+def _is_follow_up(name: str) -> bool:
+    return _FOLLOW_UP.search(vocabulary.plain(name)) is not None
+
+
+def _holds_durations(cells: pd.Series) -> bool:
     numbers = pd.to_numeric(cells, errors="coerce").dropna()
-    return meaning.role or ("status" if numbers.isin([0, 1, 2]).all() else "time")
+    return not numbers.isin([0, 1, 2]).all() and not _NO_DURATION.search(vocabulary.plain(str(cells.name)))
 
 
-def _endpoints(name: str) -> frozenset[str]:
-    meaning = vocabulary.outcome_name(name)
-    return frozenset(meaning.endpoints) if meaning else frozenset()
+def _role(cells: pd.Series, partly: bool) -> str | None:
+    """Whether a column is a time or a status. ``partly`` admits names that have other words too, if the values fit."""
+    name = str(cells.name)
+    if meaning := vocabulary.outcome_name(name):
+        if cells.isna().all():
+            return "time" if meaning.role == "time" and is_time_of_death(name) else None
+        # Xena's OS is the status, while the _OS of its older files is the time.
+        return meaning.role or ("time" if _holds_durations(cells) else "status")
+    # A number in the name is a horizon, as in death_at_30_days.
+    if not partly or not vocabulary.is_endpoint(name) or re.search(r"\d", vocabulary.plain(name)):
+        return None
+    hint = vocabulary.outcome_hint(name)
+    if is_status(cells):
+        return "status" if hint.endpoints or (hint.role == "status" and "surv" in name.lower()) else None
+    return "time" if hint.role != "status" and _holds_durations(cells) else None
+
+
+def _follow_up_for(table: pd.DataFrame, time: str, event: str) -> str | None:
+    """The column that has the censored patients' times, if ``time`` lacks them."""
+    if _is_follow_up(time):
+        return None
+    others = [name for name in table if _is_follow_up(name) and _holds_durations(table[name])]
+    others.sort(key=lambda name: (not re.search("followup|contact", vocabulary.plain(name)), -table[name].count()))
+    for other in others:
+        if other == event or not _fit(other, event):
+            continue
+        if is_time_of_death(time):
+            return other
+        fills = table[time].isna() & table[other].notna() & table[event].notna()
+        # The gaps must be those of one outcome, whose patients have the same time wherever they have both.
+        if table[event][fills].nunique() == 1:
+            group = table[table[event] == table[event][fills].iloc[0]]
+            both = group.dropna(subset=[time, other])
+            if (both[time] == both[other]).all():
+                return other
+    return None
+
+
+def _fit(time: str, event: str) -> bool:
+    one, other = _endpoints(time), _endpoints(event)
+    # The last day alive is the follow-up of any endpoint.
+    return not one or not other or bool(one & other) or "alive" in time.lower()
 
 
 def _rank(pair: Columns) -> int:
-    """How surely two names belong together, overall survival first; negative for different endpoints."""
+    """How surely two names belong together, overall survival first."""
     time, event = _endpoints(pair.time), _endpoints(pair.event)
+    if time == event == {"os"}:
+        return 5
+    if not time and not event:
+        return 4
     if not time or not event:
-        return 3 if time == event else 0
-    if not time & event:
-        return -1
-    return 4 if time == event == {"os"} else 3 if "os" in time & event else 2 if time == event else 1
+        return 3 if pair.endpoint == "os" else 0
+    if pair.endpoint == "os":
+        return 4
+    return 2 if time == event else 1
 
 
-def find_columns(table: pd.DataFrame, time: str | None, event: str | None, file: str) -> Columns | None:
-    """The columns named, completed by those recognised. None if the table has no time or no status."""
-    roles = {name: _role(name, table[name]) for name in table}
-    death, last = ([name for name in table if vocabulary.plain(name) in kind] for kind in (_DEATH_DAY, _LAST_DAY))
-    if death and last and time in death + last:
-        raise DataError(
-            f"{file}: {time} alone is the time of only some patients. Leave out --time to use both columns."
-        )
-    times = [time] if time else [name for name in table if roles[name] == "time" and name not in death + last]
+def _candidates(table: pd.DataFrame, times: list[str], event: str | None, partly: bool) -> list[Columns]:
+    roles = {name: _role(table[name], partly) for name in table}
     events = [event] if event else [name for name in table if roles[name] == "status"]
-    pairs = [Columns(one, other) for one in times for other in events if one != other]
-    if death and last and not time:
-        pairs += [Columns(death[0], other, last[0]) for other in events]
-    if not pairs:
+    if times:
+        return [Columns(times[0], status, *times[1:]) for status in events if status not in times]
+    found = []
+    for status in events:
+        options = [name for name in table if roles[name] == "time" and name != status]
+        pairs = [Columns(time, status, _follow_up_for(table, time, status)) for time in options]
+        partners = {pair.follow_up for pair in pairs if _fit(pair.time, status)}
+        found += [pair for pair in pairs if pair.time not in partners and (pair.follow_up or table[pair.time].count())]
+    return found
+
+
+def find_columns(
+    table: pd.DataFrame, times: list[str], event: str | None, endpoint: str | None, prefer: Origin | None, file: str
+) -> Columns | None:
+    """The columns named, completed by those recognised. None if the table has no time or no status.
+
+    Of several outcomes, ``endpoint`` is taken; or else the one that training (``prefer``) had; or else death.
+    """
+    exact = _candidates(table, times, event, partly=False)
+    everything = _candidates(table, times, event, partly=True)
+    if prefer and not (times or event or endpoint):
+        same = _same_columns(table, prefer)
+        if same and same.endpoint == prefer.endpoint:
+            return same
+        if prefer.endpoint in {pair.endpoint for pair in everything} - {None}:
+            endpoint = prefer.endpoint
+        elif same:
+            return same
+    if not everything and not exact:
         return None
-    top = max(map(_rank, pairs))
-    best = [pair for pair in pairs if _rank(pair) == top]
-    if top < 0:
+    fitting = [pair for pair in dict.fromkeys(exact + everything) if _fit(pair.time, pair.event)]
+    if not fitting:
+        first = (exact or everything)[0]
         raise DataError(
-            f"{file}: {best[0].time} and {best[0].event} belong to different endpoints. Name a time and a status of "
-            "one endpoint with --time and --event."
+            f"{file}: {first.time} and {first.event} belong to different endpoints. Name a time and a status of one "
+            "endpoint with --time and --event."
         )
-    # A column called just "time" or "event" was likely made for this analysis, so no other is preferred to it.
-    rivals = [pair for pair in pairs if pair not in best and _rank(pair) >= 0 and not (time or event)]
-    made = any(pair.time.lower() == "time" and _rank(pair) == 3 for pair in rivals)
-    if len(best) > 1 or made or (top < 3 and any("os" in (_endpoints(pair.time) or {"os"}) for pair in rivals)):
+    if endpoint:
+        fitting = _of_endpoint(fitting, endpoint, file)
+    # Names with unknown words count only if the others give no outcome, or pass over the deaths.
+    known = [pair for pair in fitting if pair in exact]
+    has_deaths = any(pair.endpoint in (None, "os") for pair in known)
+    others = [pair for pair in fitting if pair not in exact and (not known or pair.endpoint == "os")]
+    chosen = _best(known if has_deaths else known + others, bool(times or event or endpoint), file)
+    if len(times) == 1:
+        _refuse_half(table, chosen, file)
+    return chosen
+
+
+def _same_columns(table: pd.DataFrame, training: Origin) -> Columns | None:
+    if not training.outcome_columns or not all(name in table for name in training.outcome_columns):
+        return None
+    time, *follow_up, event = training.outcome_columns
+    return Columns(time, event, *follow_up) if table[event].count() else None
+
+
+def _of_endpoint(pairs: list[Columns], endpoint: str, file: str) -> list[Columns]:
+    found = [pair for pair in pairs if pair.endpoint == endpoint] or [pair for pair in pairs if pair.could_be(endpoint)]
+    if not found:
+        seen = listed(dict.fromkeys(f"{pair.time} and {pair.event}" for pair in pairs))
+        raise DataError(f"{file} has no columns for the endpoint {endpoint}, only {seen}. Choose another --endpoint.")
+    return found
+
+
+def _best(pairs: list[Columns], narrowed: bool, file: str) -> Columns:
+    """The likeliest outcome. Unless the user has ``narrowed`` the choice, lesser ones can make it doubtful too."""
+    best = max(pairs, key=_rank)
+    rivals = [pair for pair in pairs if pair != best and _rank(pair) == _rank(best)]
+    if not narrowed:
+        # A column called just "time" was likely made for this analysis, so no other is preferred to it.
+        rivals += [pair for pair in pairs if pair != best and pair.time.lower() == "time" and _rank(pair) == 4]
+        if _rank(best) < 4:
+            # A time that names no endpoint could belong to any status that has none of its own.
+            served = {pair.event for pair in pairs if _endpoints(pair.time) and _endpoints(pair.event)}
+            rivals += [pair for pair in pairs if pair != best and pair.event not in served | {best.event}]
+    if rivals:
+        times, events = (dict.fromkeys(names) for names in list(zip(*pairs, strict=True))[:2])
         raise DataError(
-            f"{file} has several possible outcomes. Times: {listed(dict.fromkeys(pair.time for pair in pairs), 20)}. "
-            f"Status: {listed(events, 20)}. Choose with --time and --event."
+            f"{file} has several possible outcomes. Times: {listed(times, 20)}. Status: {listed(events, 20)}. "
+            "Choose with --time and --event."
         )
-    return best[0]
+    return best
+
+
+def _refuse_half(table: pd.DataFrame, chosen: Columns, file: str) -> None:
+    """Refuse the last follow-up as the time of patients whose death has a later time of its own."""
+    for name in filter(is_time_of_death, table):
+        if chosen.could_be("os") and _follow_up_for(table, name, chosen.event) == chosen.time:
+            deaths = table.dropna(subset=[name])
+            if vocabulary.unit_of(name) == vocabulary.unit_of(chosen.time) and any(deaths[name] != deaths[chosen.time]):
+                raise DataError(
+                    f"{file}: {chosen.time} alone is the time of only some patients. Use both columns, with "
+                    f"--time {name},{chosen.time}."
+                )

@@ -1,27 +1,28 @@
 """From the chosen rows and columns of a table to X: names, repeats and gaps."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from data_loaders.assembly.identifiers import r_name, refuse_collisions
 from data_loaders.assembly.layout import Matrix, stray_error
 from data_loaders.dataset import Account
 from data_loaders.errors import DataError
 from data_loaders.files.tables import numbered
 from survsel.cohort import vocabulary
+from survsel.cohort.leaks import NonGene, find_non_genes
+from survsel.cohort.names import average_probes, find_names
 from survsel.cohort.vocabulary import NO_NAME
-from survsel.errors import counted
+from survsel.errors import InputError, counted, listed
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(rf"\d\d?-{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d|\d\d?/\d\d?/\d+", re.IGNORECASE)
 
 
 def gene_values(
-    matrix: Matrix, rows: np.ndarray, known: Collection[str], account: Account
+    matrix: Matrix, rows: np.ndarray, known: Sequence[str], account: Account
 ) -> tuple[np.ndarray, list[str]]:
     """The values of these samples, one column for each distinct gene, and the genes' names. Uses up the matrix."""
     table = matrix.table
@@ -36,11 +37,10 @@ def gene_values(
     _refuse_strays(matrix, rows, names)
     names = _as_known(_keep_dates_apart(names, account), known, table.name, account)
     repeated = names[names.duplicated(keep=False)]
-    for columns in repeated.groupby(repeated).groups.values():
-        copies = table.values[np.ix_(rows, columns)]
-        seen = (~np.isnan(copies)).sum(axis=1)
-        table.values[rows, columns[0]] = np.nansum(copies, axis=1) / np.where(seen > 0, seen, np.nan)
-    account.say_each("Averaged the values of {}", "repeated gene", repeated.unique())
+    if len(repeated):
+        means = average_probes(table.values[np.ix_(rows, repeated.index)], pd.factorize(repeated)[0])
+        table.values[np.ix_(rows, repeated.drop_duplicates().index)] = means
+        account.say_each("Averaged the rows of {}, without any that never varies", "repeated gene", repeated.unique())
     first = names.drop_duplicates()
     return _shrink(table.values, rows, first.index.to_numpy()), list(first)
 
@@ -76,42 +76,59 @@ def _keep_dates_apart(names: pd.Series, account: Account) -> pd.Series:
     digits = names[names.map(str.isdecimal)]
     if len(digits) < min(len(names) / 2, 60):
         dates[digits.index] = digits.str.fullmatch(r"3[6-9]\d{3}|4\d{4}")
-    what = "Warning: a spreadsheet seems to have turned {} into dates, kept as they stand"
-    account.say_each(what, "gene name", names[dates])
+    if not dates.any():
+        return names
+    account.warn(
+        f"A spreadsheet seems to have turned {counted(dates.sum(), 'gene name')} into dates, kept as they stand: "
+        f"{listed(names[dates])}."
+    )
     names = names.copy()
     names[dates] = numbered(names[dates])
     return names
 
 
-def _as_known(names: pd.Series, known: Collection[str], file: str, account: Account) -> pd.Series:
-    """Respell genes that differ from a known one only by R's mangling or an Ensembl version."""
+def _as_known(names: pd.Series, known: Sequence[str], file: str, account: Account) -> pd.Series:
+    """Give a signature's genes the spelling that they have there."""
+    try:
+        changes = {theirs: ours for ours, theirs in find_names(known, list(names)).items() if ours != theirs}
+    except InputError as error:
+        raise DataError(f"{file}: {error}") from error
+    account.say_each("Matched {} by spelling", "gene", (f"{theirs} as {ours}" for theirs, ours in changes.items()))
+    return names.map(changes).where(names.isin(changes), names) if changes else names
 
-    def key(name: str) -> str:
-        return re.sub(r"^(ENS[A-Z]*\d+)\.\d+$", r"\1", r_name(name))
 
-    if not (absent := sorted(set(known).difference(names))):
-        return names
-    keys, wanted = names.map(key), {key(name): name for name in absent}
-    shared = set(wanted).intersection(keys)
-    refuse_collisions(names, keys, shared, file)
-    refuse_collisions(known, map(key, known), shared, "The signature")
-    changed = keys[keys.isin(shared)].map(wanted)
-    account.say_each("Matched {} by spelling", "gene", (f"{names[at]} as {new}" for at, new in changed.items()))
-    return names.mask(keys.isin(shared), changed)
+def set_aside(
+    values: np.ndarray, genes: list[str], y: np.ndarray | None, forced: Collection[str], file: str, account: Account
+) -> tuple[np.ndarray, list[str], dict[NonGene, np.ndarray]]:
+    """The values and names without the columns that are no genes, and those columns. ``forced`` ones stay."""
+    event, time = (None, None) if y is None else (y["event"], y["time"])
+    found = [column for column in find_non_genes(values, genes, event, time) if column.name not in forced]
+    if len(found) == len(genes):
+        raise DataError(f"{file} has no genes: {found[0].name} was set aside because {found[0].reason}, like the rest.")
+    for reason in dict.fromkeys(column.reason for column in found):
+        names = listed((column.name for column in found if column.reason == reason), 20)
+        account.warn(f"{file}: set aside {names} as no gene, because {reason}. --as-genes brings a gene back.")
+    aside = {column: values[:, genes.index(column.name)].copy() for column in found}
+    return *_without(values, genes, pd.Index(genes).isin([column.name for column in found])), aside
 
 
 def drop_sparse_genes(
-    values: np.ndarray, genes: list[str], known: Collection[str], file: str, account: Account
+    values: np.ndarray, genes: list[str], forced: Collection[str], file: str, account: Account
 ) -> tuple[np.ndarray, list[str]]:
-    """Drop the genes that are mostly missing. A signature's genes stay while they have any value."""
-    missing = np.isnan(values)
-    if not missing.any():
-        return values, genes
-    gaps, names = missing.sum(axis=0), pd.Index(genes)
-    kept = np.where(names.isin(list(known)), gaps < len(values), gaps <= len(values) / 2)
-    if not kept.any():
+    """Drop the genes that are mostly missing. ``forced`` ones stay while they have any value."""
+    gaps, names = np.isnan(values).sum(axis=0), pd.Index(genes)
+    sparse = np.where(names.isin(list(forced)), gaps == len(values), gaps > len(values) / 2)
+    if sparse.all():
         raise DataError(f"{file}: every gene is missing for most patients. Check the file.")
-    account.say_each("Dropped {} missing for most patients", "gene", names[~kept])
-    if left := gaps[kept].sum():
-        account.say(f"Left {counted(left, 'missing value')} to be filled from training patients.")
-    return _shrink(values, np.arange(len(values)), np.flatnonzero(kept)), list(names[kept])
+    account.say_each("Dropped {} missing for most patients", "gene", names[sparse])
+    left = f"Left {counted(gaps[~sparse].sum(), 'missing value')} to be filled from training patients, in {{}}"
+    account.say_each(left, "gene", names[~sparse & (gaps > 0)])
+    if len(values) > 2:
+        constant = ~sparse & (np.fmax.reduce(values) == np.fmin.reduce(values))
+        account.say_each("Found {} with one value for everyone, which cannot be chosen", "gene", names[constant])
+    return _without(values, genes, sparse)
+
+
+def _without(values: np.ndarray, genes: list[str], dropped: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    kept = np.flatnonzero(~dropped)
+    return _shrink(values, np.arange(len(values)), kept), [genes[column] for column in kept]

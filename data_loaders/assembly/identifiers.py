@@ -1,4 +1,4 @@
-"""Matching names across files: exactly, as R respells them, or by TCGA barcode."""
+"""Matching names across files: exactly, as R respells them, or by barcode."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,24 +8,28 @@ import pandas as pd
 
 from data_loaders.errors import DataError
 from survsel.cohort import vocabulary
+from survsel.cohort.names import spelling_key
 from survsel.errors import listed
 
-_BARCODE = re.compile(r"TCGA[-._]\w\w[-._][A-Z\d]{4}([-._]\d\d[A-Z]?([-._].*)?)?", re.IGNORECASE)
-
-
-def r_name(name: str) -> str:
-    """The name after R's ``make.names``."""
-    return re.sub(r"[^\w.]", ".", name if re.match(r"[^\W\d_]|\.(?!\d)", name) else f"X{name}")
+_BARCODE = re.compile(
+    r"(?P<patient>TCGA[-._]\w\w[-._][A-Z\d]{4}|TARGET[-._]\d\d[-._][A-Z\d]{6})([-._](?P<type>\d\d)[A-Z]?([-._].*)?)?",
+    re.IGNORECASE,
+)
 
 
 def barcode(name: str) -> str | None:
-    """The name as a TCGA barcode in its usual spelling, if it is one."""
+    """The name as a TCGA or TARGET barcode in its usual spelling, if it is one."""
     return re.sub(r"[._]", "-", name.upper()) if _BARCODE.fullmatch(name) else None
+
+
+def patient_barcode(code: str) -> str:
+    return "-".join(code.split("-")[:3])
 
 
 def sample_type(name: str) -> int:
     """A barcode's sample type: 1 to 9 tumour, 10 to 19 normal, 20 to 29 control. Any other name counts as 1."""
-    return int(code[13:15]) if (code := barcode(name)) and len(code) > 12 else 1
+    found = _BARCODE.fullmatch(name)
+    return int(found["type"] or 1) if found else 1
 
 
 def is_tumour(name: str) -> bool:
@@ -42,7 +46,7 @@ def only_counts_rows(heading: str, cells: Sequence[object]) -> bool:
 def id_columns(frame: pd.DataFrame) -> list[str]:
     """The columns that could name a table's samples or patients, the likeliest first."""
     ranks = {}
-    for name in frame.columns[frame.dtypes == "object"]:
+    for name in frame.select_dtypes(exclude="number"):
         cells, word = frame[name].dropna(), vocabulary.plain(name)
         if cells.empty or not all(isinstance(cell, str) for cell in cells) or only_counts_rows(name, list(cells)):
             continue
@@ -88,16 +92,19 @@ def matches_with(samples: list[str], clinical: pd.DataFrame, columns: Iterable[s
     codes = list(map(barcode, samples))
     for column, ids in rows.items() if any(codes) else ():
         if any(others := list(map(barcode, ids))):
-            length = min(len(code) for code in codes + others if code)
-            keys = (
-                [code[:length] if code else name for code, name in zip(*side, strict=True)]
-                for side in ((codes, samples), (others, ids))
-            )
-            yield Match(column, f", by the first {length} characters of TCGA barcodes", *keys)
+            length = min(len(code) - len(patient_barcode(code)) for code in codes + others if code)
+            how = f", by the {'sample' if length else 'patient'} part of their barcodes"
+            yield Match(column, how, _shortened(codes, samples, length), _shortened(others, ids, length))
+
+
+def _shortened(codes: list[str | None], names: list[str], length: int) -> list[str]:
+    """The barcodes cut to ``length`` characters after the patient's part; other names as they are."""
+    pairs = zip(codes, names, strict=True)
+    return [code[: len(patient_barcode(code)) + length] if code else name for code, name in pairs]
 
 
 def _respelt(names: list[str]) -> list[str]:
-    return [name and r_name(name).casefold() for name in names]
+    return [name and spelling_key(name) for name in names]
 
 
 def refuse_collisions(names: Iterable[str], keys: Iterable[str], shared: set[str], where: str) -> None:
@@ -106,6 +113,6 @@ def refuse_collisions(names: Iterable[str], keys: Iterable[str], shared: set[str
     for name, key in zip(names, keys, strict=True):
         if key in shared and seen.setdefault(key, name) != name:
             raise DataError(
-                f"{where}: {listed([seen[key], name])} collide once respelt, so they cannot be matched. Spell the names "
-                "alike on both sides (in R, read with check.names = FALSE)."
+                f"{where}: {listed([seen[key], name])} collide once respelt, so they cannot be matched. Spell the "
+                "names alike on both sides (in R, read with check.names = FALSE)."
             )

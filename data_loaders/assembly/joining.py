@@ -40,10 +40,10 @@ def join(
             clinical, match = linked, through
     if match is None:
         raise DataError(
-            f"No sample of {file} is in {clinical.name}. The samples are {listed(samples, 3)}, while in {clinical.name} "
-            f"{clinical.describe_ids()}. Patients are never joined by position. Use the same IDs in both, name the "
-            "column with --id, or give a table of SAMPLE_ID and PATIENT_ID (cBioPortal's data_clinical_sample.txt) "
-            "with --samples."
+            f"No sample of {file} is in {clinical.name}. The samples are {listed(samples, 3)}, while in "
+            f"{clinical.name} {clinical.describe_ids()}. Patients are never joined by position. Use the same IDs in "
+            "both, name the column with --id, or give a table of SAMPLE_ID and PATIENT_ID (cBioPortal's "
+            "data_clinical_sample.txt) with --samples."
         )
     if match.how == RESPELT:
         refuse_collisions(samples, match.sample_keys, match.shared, file)
@@ -53,7 +53,7 @@ def join(
     )
     keys = pd.Series(match.sample_keys, samples.index)
     matched = keys.isin(match.shared)
-    account.say_each("Dropped {} with no clinical row", "sample", samples[~matched])
+    account.exclude("sample", "with no clinical row", samples[~matched])
     rows = _row_for_each_key(clinical, match, used, account).loc[keys[matched]].set_axis(keys.index[matched])
     return rows, rows.pop(match.column)
 
@@ -109,7 +109,7 @@ def _row_for_each_key(clinical: Clinical, match: Match, used: Collection[str], a
         folded = rows.drop(columns=match.column).map(lambda cell: cell.casefold() if isinstance(cell, str) else cell)
         differ = folded.groupby(keys).nunique() > 1
         differing = differ.columns[differ.any()]
-        if conflicts := [column for column in differing if column in used]:
+        if conflicts := [column for column in differing if column.casefold() in map(str.casefold, used)]:
             raise DataError(
                 f"{clinical.name}: the rows of {listed(merged[match.column][differ[conflicts[0]]])} conflict in "
                 f"{conflicts[0]!r}. Keep one row for each patient."

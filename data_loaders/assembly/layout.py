@@ -17,8 +17,6 @@ from data_loaders.files.tables import Table, as_text
 from survsel.cohort import vocabulary
 from survsel.errors import listed
 
-_FEWEST_TO_JUDGE = 10
-
 
 @dataclass
 class Matrix:
@@ -50,11 +48,11 @@ def arrange(table: Table, sheet: Clinical | None, hints: Hints, account: Account
         if not vocabulary.is_label(ids):
             account.say(f"{table.name}: the column {ids!r} names the samples.")
     for name, cells in table.text.items():
-        if name != ids and only_counts_rows(name, cells):
+        if name == ids:
+            continue
+        if only_counts_rows(name, cells):
             del clinical[name]
-        elif (
-            name not in (ids, *named) and not _has_clinical_name(name, labelled=False) and not vocabulary.is_label(name)
-        ):
+        elif name not in named and not _has_clinical_name(name, labelled=False) and not vocabulary.is_label(name):
             # Only the first rows made this column text.
             word = next((cell for cell in clinical[name].dropna() if not is_number(cell)), None)
             if word and sum(map(is_number, cells)) > len(cells) / 2:
@@ -75,8 +73,8 @@ def _leads(name: str, table: Table) -> bool:
 
 def stray_error(file: str, gene: str, sample: str, word: str) -> DataError:
     return DataError(
-        f"{file}: the value of {gene} for {sample} is {listed([word])!r}, which is not a finite number. Correct it (with "
-        f"no thousands separator), write NA if it is missing, or pass --not-genes {gene} if that is no gene."
+        f"{file}: the value of {gene} for {sample} is {listed([word])!r}, which is not a finite number. Correct it "
+        f"(with no thousands separator), write NA if it is missing, or pass --not-genes {gene} if that is no gene."
     )
 
 
@@ -107,31 +105,3 @@ def _not_genes(table: Table, hints: Hints, mixed: bool) -> list[int]:
             if number > len(table.values) / 2 and np.isnan(table.values[:, column]).all():
                 aside.add(column)
     return sorted(aside)
-
-
-def set_aside_by_values(matrix: Matrix, rows: np.ndarray, y: np.ndarray | None, account: Account) -> pd.DataFrame:
-    """Take from the genes the columns whose values show that they are none. Returns those fit to be covariates."""
-    names = np.array(matrix.table.columns, object)[matrix.genes]
-    outcomes = [] if y is None else [y["time"], np.log1p(y["time"]), y["event"] * 1.0]
-    whole, echo = np.zeros((2, len(names)), bool)
-    for start in range(0, len(names) if len(rows) >= _FEWEST_TO_JUDGE else 0, 1000):
-        part = slice(start, start + 1000)
-        values = np.nan_to_num(matrix.table.values[np.ix_(rows, matrix.genes[part])], posinf=0, neginf=0)
-        values = values.clip(-1e100, 1e100)
-        whole[part] = (values == values.round()).all(axis=0) & (np.ptp(values, axis=0) > 0)
-        values -= values.mean(axis=0)
-        lengths = np.linalg.norm(values, axis=0)
-        for centred in (outcome - outcome.mean() for outcome in outcomes):
-            echo[part] |= np.abs(centred @ values) > 0.999 * np.linalg.norm(centred) * lengths + 1e-9
-    whole &= whole.sum() < len(names) / 2
-    # Whole numbers before or after a block of fractions are codes and counts; inside it they may be quiet genes.
-    odd = whole | echo
-    beside = (np.logical_and.accumulate(odd) | np.logical_and.accumulate(odd[::-1])[::-1]) & ~echo
-    wordy = np.array([(name.islower() and not re.search(r"\d", name)) or " " in name for name in names], bool)
-    doubtful = (whole | (wordy & (wordy.sum() < len(names) / 2))) & ~beside & ~echo
-    account.say_each("Dropped {} in step with the outcome itself", "column", names[echo])
-    account.say_each("Set aside {} of whole numbers beside the genes as clinical", "column", names[beside])
-    account.say_each("Warning: kept {} unlike the other genes (--not-genes removes any)", "column", names[doubtful])
-    clinical = pd.DataFrame(matrix.table.values[np.ix_(rows, matrix.genes[beside])], columns=names[beside])
-    matrix.genes = matrix.genes[~beside & ~echo]
-    return clinical

@@ -3,11 +3,12 @@
 import re
 
 from data_loaders.assembly.clinical import Clinical, Hints
-from data_loaders.assembly.identifiers import barcode, matches_with, only_counts_rows, r_name
+from data_loaders.assembly.identifiers import barcode, matches_with, only_counts_rows
 from data_loaders.dataset import Account
 from data_loaders.errors import DataError
 from data_loaders.files.tables import Table
 from survsel.cohort import vocabulary
+from survsel.cohort.names import spelling_key
 from survsel.cohort.vocabulary import NO_NAME
 from survsel.errors import listed
 
@@ -68,14 +69,14 @@ def _find_genes(table: Table, clinical: Clinical | None, hints: Hints) -> str | 
             return "rows" if share > other else "columns"
     if not down:
         return "columns"
-    wanted, genes = {name.casefold() for name in hints.named}, set(map(r_name, hints.known))
+    wanted, genes = {name.casefold() for name in hints.named}, set(map(spelling_key, hints.known))
 
     def evidence(names: list[str], headings: list[str]) -> list[int]:
         """Signs that these names are those of genes and clinical columns, the strongest first."""
         words = [name for name in names + headings if vocabulary.could_be_word(name)]
         return [
             len(wanted.intersection(map(str.casefold, names + headings))),
-            len(genes.intersection(map(r_name, names))) if genes else 0,
+            len(genes.intersection(map(spelling_key, names))) if genes else 0,
             sum(vocabulary.outcome_name(name) is not None for name in words if name != "EFS"),
             -sum(bool(barcode(name) or re.fullmatch(r"GSM\d+", name)) for name in names[:100]),
         ]

@@ -1,18 +1,21 @@
 """Reads the outcome: survival times and events, or classes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from data_loaders.assembly import status, times
 from data_loaders.assembly.clinical import column_named
-from data_loaders.assembly.endpoints import find_columns
-from data_loaders.assembly.status import status_code, status_meanings
+from data_loaders.assembly.endpoints import Columns, find_columns
 from data_loaders.dataset import Account
 from data_loaders.errors import DataError
 from data_loaders.files.tables import as_text
+from survsel.cohort import vocabulary
+from survsel.cohort.origin import ENDPOINTS, Origin
 from survsel.cohort.outcome import outcome_array
 from survsel.errors import counted, listed
 
@@ -20,88 +23,143 @@ from survsel.errors import counted, listed
 class Request(NamedTuple):
     """What the user said about the outcome."""
 
-    time: str | None
+    times: list[str]
     event: str | None
     label: str | None
     event_value: object
     censored_value: object
     drop_negative_times: bool
     required: bool
+    endpoint: str | None
+    time_unit: str | None
+    prefer: Origin | None
+
+
+class Reading(NamedTuple):
+    """Which patients have a whole outcome, their ``y``, and what is known about it."""
+
+    kept: np.ndarray
+    y: np.ndarray
+    origin: Origin
 
 
 @dataclass
-class Outcome:
-    """``columns`` of ``table``: a label; or time and status, then GDC's follow-up of the living if there is one."""
+class Classes:
+    """The column of class labels."""
 
-    columns: list[str]
-    table: pd.DataFrame
+    label: str
     request: Request
     file: str
 
-    def read(self, patients: pd.DataFrame, account: Account) -> tuple[np.ndarray, np.ndarray]:
-        """Which of these patients have a whole outcome, and their ``y``."""
-        labelled = bool(self.request.label)
-        kept, y = self._classes(patients, account) if labelled else self._survival(patients, account)
-        if not kept.any():
-            raise DataError(
-                f"{self.file}: no patient with expression has values in {listed(self.columns)}. Check them."
-            )
-        if self.request.required and not (len(set(y)) > 1 if labelled else y["event"].any()):
-            column = self.columns[0 if labelled else 1]
-            seen = listed(f"{as_text(value)} ({number:,})" for value, number in patients[column].value_counts().items())
-            problem, option = ("only one class", "--label") if labelled else ("no events", "--event and --event-value")
-            raise DataError(f"{self.file} has {problem}: {column!r} holds {seen}. Check {option}.")
-        return kept, y
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.label,)
 
-    def _classes(self, patients: pd.DataFrame, account: Account) -> tuple[np.ndarray, np.ndarray]:
-        cells = patients[self.columns[0]]
+    def read(self, patients: pd.DataFrame, account: Account) -> Reading:
+        cells = patients[self.label]
         kept, labels = cells.notna().to_numpy(), cells.dropna().map(as_text)
-        counts = (f"{label} ({number:,})" for label, number in labels.value_counts().sort_index().items())
-        account.say(f"Classes are {cells.name!r}: {listed(counts, 12)}.")
-        account.say_each("Dropped {} with no class", "sample", cells.index[~kept])
+        if labels.nunique() < (2 if self.request.required else 1):
+            raise DataError(f"{self.file} has only one class: {self.label!r} holds {_tally(cells)}. Check --label.")
+        account.say(f"Classes are {self.label!r}: {_tally(labels)}.")
+        account.exclude("sample", "with no class", cells.index[~kept])
         whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,15}", label) for label in labels)
-        return kept, labels.to_numpy(str).astype(int if whole else str)
+        return Reading(kept, np.array(list(labels)).astype(int if whole else str), Origin())
 
-    def _survival(self, patients: pd.DataFrame, account: Account) -> tuple[np.ndarray, np.ndarray]:
-        (times, status, *follow_up), request, file = self.columns, self.request, self.file
-        everyone = self.table[status]
-        meanings = status_meanings(patients[status], everyone, request.event_value, request.censored_value, file)
-        codes = patients[status].map(status_code)
-        known, event = codes.isin(list(meanings)), codes.isin(list(filter(meanings.get, meanings)))
-        time, source = _times(patients[times], file), repr(times)
-        if follow_up:
-            if len(revived := patients.index[known & ~event & time.notna()]):
-                raise DataError(f"{file}: {listed(revived)} are alive, yet have {times}. Correct one or the other.")
-            time = time.where(event, _times(patients[follow_up[0]], file))
-            source += f" for the dead and {follow_up[0]!r} for the living"
-        for group, who in ((known & event, "with an event"), (known & ~event, "who is censored")):
-            if group.sum() > 2 and time[group].isna().all():
-                raise DataError(f"{file}: the time ({source}) is missing for every patient {who}. Give their times.")
-        negative, kept = known & (time < 0), known & (time >= 0)
-        if negative.any() and not request.drop_negative_times:
-            raise DataError(
-                f"{file}: the time ({source}) is negative for {listed(patients.index[negative], 10)}. Correct it, or "
-                "drop these patients with --drop-negative-times."
-            )
+
+@dataclass
+class Survival:
+    """The columns of time and status. ``statuses`` are those of the whole table, before any patient was dropped."""
+
+    columns: Columns
+    statuses: pd.Series
+    request: Request
+    file: str
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.columns.names
+
+    def read(self, patients: pd.DataFrame, account: Account) -> Reading:
+        request, file, cells = self.request, self.file, patients[self.columns.event]
+        meanings = status.status_meanings(cells, self.statuses, request.event_value, request.censored_value, file)
+        event = cells.map(status.status_code).map(meanings).astype(float)
+        time, columns = times.read_times(patients, self.columns, event, file)
+        source = repr(columns.time)
+        if columns.follow_up:
+            source += f" for an event and {columns.follow_up!r} for the censored"
         mapping = (f"{code} = {'event' if meanings[code] else 'censored'}" for code in sorted(meanings))
-        account.say(f"Time is {source}. Status is {status!r}: {', '.join(mapping)}.")
-        account.say_each("Dropped {} with no time or status", "patient", patients.index[~kept & ~negative])
-        account.say_each("Dropped {} with a negative time", "patient", patients.index[negative])
+        account.say(f"Time is {source}. Status is {columns.event!r}: {', '.join(mapping)}.")
+        guessed = [name for name in (columns.time, columns.event) if not vocabulary.outcome_name(name)]
+        if guessed and not (request.times or request.event or request.prefer):
+            account.warn(
+                f"{file}: the outcome was found by part of a name ({listed(guessed)}). Check that it is right."
+            )
+
+        kept = self._usable(event, time, source, account)
+        event, time = event[kept] == 1, time[kept]
+        endpoint = request.endpoint or columns.endpoint
+        for name, dead in status.stated_deaths(patients[kept]).items():
+            if name != columns.event:
+                status.check_agreement(event, time, dead, endpoint, bool(request.event), file, account)
+        if request.required and not event.any():
+            raise DataError(
+                f"{file} has no events: {columns.event!r} holds {_tally(cells)}. Check --event and --event-value."
+            )
+        unit = times.time_unit(time, columns, request.time_unit, file)
+        account.say(
+            f"The endpoint is {ENDPOINTS[endpoint].name if endpoint else 'not named (--endpoint states it)'}, and "
+            f"times are in {unit or 'an unknown unit (--time-unit states it)'}."
+        )
+        origin = Origin(endpoint=endpoint, outcome_columns=columns.names, time_unit=unit)
+        return Reading(kept.to_numpy(), outcome_array(event, time), origin)
+
+    def _usable(self, event: pd.Series, time: pd.Series, source: str, account: Account) -> pd.Series:
+        """Which patients have a status and a time. Dropping the others must not depend on their outcome."""
+        file, ids = self.file, event.index
+        negative, kept = event.notna() & (time < 0), event.notna() & (time >= 0)
+        if negative.any() and not self.request.drop_negative_times:
+            raise DataError(
+                f"{file}: the time ({source}) is negative for {listed(ids[negative], 10)}. Correct it, or drop these "
+                "patients with --drop-negative-times."
+            )
+        times.check_losses(time.isna(), event, source, file, account)
+        if not kept.any():
+            raise DataError(f"{file}: no patient with expression has values in {listed(self.names)}. Check them.")
+        if (event[kept] == 1).all() and (blank := (event.isna() & time.notna()).sum()) > 2:
+            raise DataError(
+                f"{file}: {event.name!r} marks only events, and is blank for {blank} patients who have a time. "
+                "Dropping them would keep patients for their outcome. Write the code for censored, or remove the rows."
+            )
+        account.exclude("patient", "with no time or status", ids[~kept & ~negative])
+        account.exclude("patient", "with a negative time", ids[negative])
         if zeros := (time[kept] == 0).sum():
             account.say(f"Kept {counted(zeros, 'patient')} with time 0.")
-        return kept.to_numpy(), outcome_array(event[kept], time[kept])
+        return kept
 
 
-def find_outcome(tables: list[pd.DataFrame], request: Request, file: str) -> Outcome | None:
+def _tally(cells: pd.Series) -> str:
+    counts = cells.dropna().map(as_text).value_counts().sort_index()
+    return listed((f"{value} ({number:,})" for value, number in counts.items()), 12)
+
+
+def find_outcome(tables: Sequence[pd.DataFrame], request: Request, file: str) -> Classes | Survival | None:
     """The outcome in the first of these tables that has one."""
     names = list(dict.fromkeys(name for table in tables for name in table))
-    time, event, label = (name and column_named(name, names, file) for name in request[:3])
+    if request.label:
+        return Classes(column_named(request.label, names, file), request, file)
+    event = request.event and column_named(request.event, names, file)
+    wanted = request.times
+    if ",".join(wanted).casefold() in map(str.casefold, names):  # One name that has a comma.
+        wanted = [",".join(wanted)] if wanted else []
+    wanted = [column_named(name.strip(), names, file) for name in wanted]
+    if len(wanted) > 2:
+        raise DataError("--time takes one column, or two: that of the events, and the follow-up of the censored.")
     for table in tables:
-        if all(name in table for name in (time, event, label) if name):
-            columns = (label,) if label else find_columns(table, time, event, file)
+        if all(name in table for name in (*wanted, event) if name):
+            columns = find_columns(table, wanted, event, request.endpoint, request.prefer, file)
             if columns:
-                return Outcome(list(filter(None, columns)), table, request, file)
-    if request.required or time or event:
+                return Survival(columns, table[columns.event], request, file)
+    if request.required or wanted or event:
         raise DataError(
             f"{file}: found no time and status among its clinical columns ({listed(names, 60)}). Name them with --time "
             f"and --event{', or give a table of outcomes with --clinical' if len(tables) == 1 else ''}."
@@ -109,12 +167,7 @@ def find_outcome(tables: list[pd.DataFrame], request: Request, file: str) -> Out
     return None
 
 
-def _times(cells: pd.Series, file: str) -> pd.Series:
-    words = cells.map(lambda cell: isinstance(cell, str) and not cell.isdecimal()).astype(bool)
-    numbers = cells.mask(words).astype(float)
-    if len(bad := cells[words | (numbers == np.inf)]):
-        raise DataError(
-            f"{file}: {cells.name} of {bad.index[0]} is {listed(bad.iloc[:1])!r}, which is not a finite number. Write "
-            "each time as a plain number, with no unit or thousands separator, or NA if it is missing."
-        )
-    return numbers
+def endpoint_columns(patients: pd.DataFrame, used: Sequence[str]) -> list[str]:
+    """The columns that hold the outcome or another endpoint, by their names or their words."""
+    worded = status.stated_deaths(patients)
+    return [name for name in patients if name in used or name in worded or vocabulary.is_endpoint(name)]

@@ -1,20 +1,21 @@
-"""Which samples to use: one tumour sample for each patient."""
+"""Which samples to use: tumours that have values, of the patients whom the user wants."""
+
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
-from data_loaders.assembly.identifiers import (
-    barcode,
-    id_column_like,
-    is_tumour,
-    sample_type,
-)
+from data_loaders.assembly.clinical import column_named
+from data_loaders.assembly.identifiers import barcode, is_tumour, patient_barcode, sample_type
 from data_loaders.assembly.layout import Matrix
+from data_loaders.assembly.levels import level_key
 from data_loaders.dataset import Account
 from data_loaders.errors import DataError
+from data_loaders.files.tables import as_text
 from survsel.cohort import vocabulary
 from survsel.errors import listed
 
+Keep = Mapping[str, object] | Iterable[str] | str | None
 _PRIMARY_TYPES = (1, 3, 9)
 
 
@@ -30,40 +31,29 @@ def tumour_samples(matrix: Matrix, account: Account) -> pd.Series:
     summary |= samples.str.lower().map(vocabulary.GENE_POSITION.fullmatch).astype(bool)
     tumour = samples.map(is_tumour).astype(bool)
     account.say_each("Passed over {} of totals or gene positions", "line", samples[summary])
-    account.say_each("Dropped {} of normal tissue or controls", "sample", samples[~tumour])
+    account.exclude("sample", "of normal tissue or controls", samples[~tumour])
     samples = samples[tumour & ~summary]
-    for sample, copies in samples[samples.duplicated(keep=False)].groupby(samples):
-        facts = matrix.clinical.loc[copies.index].nunique(dropna=False)
-        if len({values[row].tobytes() for row in copies.index}) > 1 or (facts > 1).any():
-            raise DataError(f"{name} has {sample} {len(copies)} times, with different values. Keep one of them.")
-    account.say_each("Dropped {} of a sample", "exact repeat", samples[samples.duplicated()])
     if samples.empty:
         raise DataError(f"{name} has no tumour sample with values. Its columns: {listed(matrix.samples)}.")
-    return samples.drop_duplicates()
+    repeated = samples[samples.duplicated(keep=False)]
+    contents = [
+        (sample, values[row].tobytes(), *matrix.clinical.loc[row].map(as_text)) for row, sample in repeated.items()
+    ]
+    copies = repeated[pd.Series(contents, repeated.index, object).duplicated()]
+    account.exclude("sample", "that repeat another exactly", copies)
+    return samples.drop(copies.index)
 
 
-def one_per_patient(
-    samples: pd.Series, ids: pd.Series, clinical: pd.DataFrame, file: str, account: Account
-) -> pd.Index:
-    """The rows to keep. Of a patient's TCGA samples: a primary tumour, then the lowest type, then the first barcode."""
-    column = id_column_like(vocabulary.PATIENT_ID, clinical)
-    codes = pd.Series(
-        [barcode(one) or barcode(other) or "" for one, other in zip(samples, ids, strict=True)], ids.index
+def one_tumour_by_barcode(samples: pd.Series, ids: pd.Series, account: Account) -> pd.Index:
+    """The rows to keep. Of a patient's barcodes: a primary tumour, then the lowest type, then the first."""
+    codes = samples.map(barcode).combine_first(ids.map(barcode)).dropna()
+    ranked = codes.loc[sorted(codes.index, key=lambda row: (sample_type(codes[row]) not in _PRIMARY_TYPES, codes[row]))]
+    best = ranked.groupby(ranked.map(patient_barcode)).transform("first")
+    extra = ranked.index[ranked != best].sort_values()
+    account.exclude(
+        "sample", "of a patient with another tumour sample (the primary, or else the first barcode)", samples[extra]
     )
-    patients = codes.str[:12].where(
-        codes != "", clinical[column].where(clinical[column].notna(), ids) if column else ids
-    )
-    if len(unranked := samples[patients.duplicated(keep=False) & (codes == "")]):
-        patient = patients[unranked.index[0]]
-        raise DataError(
-            f"{file}: the samples {listed(unranked[patients == patient])} belong to one patient, {patient}, who must not "
-            "count twice. Keep one sample for each patient."
-        )
-    order = codes.map(lambda code: (sample_type(code) not in _PRIMARY_TYPES, code)).sort_values().index
-    extra = patients[order].duplicated().sort_index()
-    rule = "Kept one tumour sample a patient (the primary, then the first barcode) and dropped {}"
-    account.say_each(rule, "other", samples[extra])
-    return samples.index[~extra]
+    return samples.index.drop(extra)
 
 
 def with_values(matrix: Matrix, rows: pd.Index, account: Account) -> pd.Index:
@@ -73,5 +63,48 @@ def with_values(matrix: Matrix, rows: pd.Index, account: Account) -> pd.Index:
     empty = [row for row in suspects if row not in wordy and np.isnan(values[row, matrix.genes]).all()]
     if len(empty) == len(rows):
         raise DataError(f"{matrix.table.name} has no expression values for its patients. Check the file.")
-    account.say_each("Dropped {} with no expression values", "sample", (matrix.samples[row] for row in empty))
+    account.exclude("sample", "with no expression values", (matrix.samples[row] for row in empty))
     return rows.drop(empty)
+
+
+def keep_conditions(keep: Keep) -> dict[str, list[str]]:
+    """The values to keep by column, from a mapping or from texts such as ``grade=III,IV``."""
+    if keep is None:
+        return {}
+    if isinstance(keep, Mapping):
+        several = list | tuple | set
+        return {name: list(map(as_text, v if isinstance(v, several) else [v])) for name, v in keep.items()}
+    conditions: dict[str, list[str]] = {}
+    for text in [keep] if isinstance(keep, str) else keep:
+        name, _, values = text.partition("=")
+        if not name.strip() or not values.strip():
+            raise DataError(f"--keep needs a column and its values, such as grade=III,IV, not {text!r}.")
+        conditions.setdefault(name.strip(), []).extend(value.strip() for value in values.split(","))
+    return conditions
+
+
+def kept_by_user(
+    clinical: pd.DataFrame, conditions: dict[str, list[str]], endpoints: Collection[str], file: str, account: Account
+) -> np.ndarray:
+    """Which rows meet every condition. The index of ``clinical`` names them."""
+    kept = np.ones(len(clinical), bool)
+    for wanted, values in conditions.items():
+        name = column_named(wanted, clinical, file)
+        if name in endpoints:
+            raise DataError(
+                f"--keep cannot choose patients by {name!r}: it is known only after follow-up, and choosing by the "
+                "outcome biases every figure. Choose by something that is known at the start."
+            )
+        keys = clinical[name].map(lambda cell, name=name: level_key(cell, name))
+        meets = keys.isin([level_key(value, name) for value in values]).to_numpy()
+        if absent := [value for value in values if not (keys == level_key(value, name)).any()]:
+            present = listed(sorted(set(clinical[name].dropna().map(as_text))), 20)
+            sentence = f"{file}: no patient has {name} = {listed(absent)}. Its values are {present}."
+            if not meets.any():
+                raise DataError(f"{sentence} Correct --keep.")
+            account.warn(sentence)
+        account.exclude("sample", f"whose {name} is not {' or '.join(values)}", clinical.index[kept & ~meets])
+        kept &= meets
+    if not kept.any():
+        raise DataError(f"{file}: no patient meets every condition of --keep. Leave one out.")
+    return kept

@@ -1,20 +1,26 @@
-"""What the codes of a status column mean. Which one is the event is never guessed."""
+"""What the codes of a status column mean. Which one is the event is never guessed, and other columns must agree."""
 
 import re
 
 import pandas as pd
 
+from data_loaders.dataset import Account
 from data_loaders.errors import DataError
 from data_loaders.files.numbers import is_number
 from data_loaders.files.tables import as_text
 from survsel.cohort import vocabulary
-from survsel.errors import listed
+from survsel.errors import counted, listed
 
-_WORDS = dict.fromkeys(["dead", "deceased", "died", "death", "event", "recurred/progressed"], True) | dict.fromkeys(
-    ["alive", "living", "censored", "diseasefree"], False
-)
+_DEAD = re.compile(r"(dead|deceased|died|death)\b")
+_ALIVE = re.compile(r"(alive|living)\b")
+_EVENT = re.compile(r"dead|deceased|died|death|event|recurred/progressed")
+_RELAPSE = re.compile(r"relapsed?|recurrence|recurred|progression|progressed")
+_NO_EVENT = re.compile(r"alive|living|censored|disease ?free|no[ _-](death|event|relapse|recurrence|progression)")
+_UNKNOWN = re.compile(r"unknown|unk|missing|not (known|available)")
 _CODES = {"1": True, "true": True, "t": True, "0": False, "false": False, "f": False}
 _ANSWERS = {"yes": True, "y": True, "no": False, "n": False}
+# Two tables of one study, updated at different times, differ for a few patients.
+_TOLERATED_CONFLICTS = 0.05
 
 
 def status_code(cell: object) -> str:
@@ -23,16 +29,33 @@ def status_code(cell: object) -> str:
 
 
 def _codes(values: object) -> set[str]:
-    listed = values if isinstance(values, list | tuple | set) else str(values).split(",")
-    return set() if values is None else set(map(status_code, listed))
+    several = values if isinstance(values, list | tuple | set) else str(values).split(",")
+    return set() if values is None else set(map(status_code, several))
 
 
 def _meaning(code: str, column: str) -> bool | None:
-    number, _, word = code.partition(":")
-    known = _WORDS | _CODES
-    if re.search("event|dea[dt]|died|deceased|relaps|recur|progress", column.lower()):
-        known |= _ANSWERS
-    return known.get(word.strip(), known.get(number.strip()))
+    """Whether the code is an event, if it or the column's name leaves no doubt."""
+    number, _, word = (part.strip() for part in code.partition(":"))
+    legend = vocabulary.legend_of(column)
+    word = word or legend.get(number, number)
+    endpoint = vocabulary.endpoint_of(column)
+    if _EVENT.fullmatch(word) or (_RELAPSE.fullmatch(word) and endpoint not in ("os", "dss")):
+        return True
+    if _NO_EVENT.fullmatch(word):
+        return False
+    if len(legend) == 1 and number in ("0", "1") and (other := str(1 - int(number))) in legend:
+        return not _meaning(other, column)
+    if vocabulary.hides_direction(column):
+        return None
+    if re.search("event|dea[dt]|died|deceased|relaps|recur|progress", column.lower()) and number in _ANSWERS:
+        return _ANSWERS[number]
+    return _CODES.get(number)
+
+
+def is_status(cells: pd.Series) -> bool:
+    """Whether a column holds only codes that a status may have."""
+    codes = set(map(status_code, cells.dropna().unique()))
+    return bool(codes) and all(code == "2" or _meaning(code, "event") is not None for code in codes)
 
 
 def status_meanings(
@@ -40,26 +63,81 @@ def status_meanings(
 ) -> dict[str, bool]:
     """Which codes are events and which are not. ``everyone`` is the column before any patient was dropped."""
     column, seen = str(cells.name), cells.dropna().map(status_code).value_counts()
-    values = f"{file}: the column {column!r} holds {listed((f'{code} ({n:,})' for code, n in seen.items()), 12)}"
+    holds = f"{file}: the column {column!r} holds {listed((f'{code} ({n:,})' for code, n in seen.items()), 12)}"
     if event_value is None:
         if censored_value is not None:
             raise DataError("--censored-value needs --event-value too.")
-        if vocabulary.hides_direction(column):
-            raise DataError(f"{values}. Under that name either could be the event: name it with --event-value.")
         meanings = {code: _meaning(code, column) for code in seen.index}
+        if None in meanings.values() and vocabulary.hides_direction(column):
+            raise DataError(f"{holds}. Under that name either could be the event: name it with --event-value.")
         if None in meanings.values() or (list(meanings) == ["1"] and "2" in map(status_code, everyone)):
-            raise DataError(f"{values}. Say which is the event with --event-value.")
+            raise DataError(f"{holds}. Say which is the event with --event-value.")
         return {code: bool(meaning) for code, meaning in meanings.items()}
 
     def among(values: object) -> list[str]:
         named = _codes(values)
         return [code for code in seen.index if named & {code, *map(str.strip, code.split(":"))}]
 
-    events, others = among(event_value), seen.index.difference(among(event_value))
+    events = among(event_value)
+    others = [code for code in seen.index if code not in events]
     if not events and len(others) > 1:
-        raise DataError(f"{values}, but not the --event-value {event_value}.")
+        raise DataError(f"{holds}, but not the --event-value {event_value}.")
     if censored_value is not None:
-        others = others.intersection(among(censored_value))
+        censored = [code for code in among(censored_value) if code not in events]
+        if unlisted := [code for code in others if code not in censored and not _UNKNOWN.fullmatch(code)]:
+            raise DataError(
+                f"{holds}, and {listed(unlisted)} is neither an --event-value nor a --censored-value. Dropping "
+                "patients for what happened to them would bias every figure. Add the code to one of the two (a death "
+                "from another cause is usually censored), or write NA if it means that the status is unknown."
+            )
+        others = censored
     elif len(others) > 1 and any(_meaning(code, column) is not False for code in others):
-        raise DataError(f"{values}. Say also which mean censored, with --censored-value; any other is then dropped.")
+        raise DataError(f"{holds}. Say also which mean censored, with --censored-value.")
     return dict.fromkeys(events, True) | dict.fromkeys(others, False)
+
+
+def stated_deaths(patients: pd.DataFrame) -> dict[str, pd.Series]:
+    """For each column that says who died, in words or as a code under a name for death: 1, 0 or NaN by patient."""
+    found = {}
+    for name, cells in patients.items():
+        if not 0 < cells.nunique() <= 8:
+            continue
+        codes = {cell: status_code(cell) for cell in cells.dropna().unique()}
+        words = {cell: code.rpartition(":")[2].strip() for cell, code in codes.items()}
+        dead = {
+            cell: bool(_DEAD.match(word)) for cell, word in words.items() if _DEAD.match(word) or _ALIVE.match(word)
+        }
+        named = vocabulary.outcome_name(name)
+        if not dead and named and named.role != "time" and vocabulary.endpoint_of(name) == "os":
+            meanings = {cell: _meaning(code, name) for cell, code in codes.items()}
+            dead = {} if None in meanings.values() else {cell: bool(meaning) for cell, meaning in meanings.items()}
+        if dead:
+            found[name] = cells.map(dead).astype(float)
+    return found
+
+
+def check_agreement(
+    event: pd.Series, time: pd.Series, dead: pd.Series, endpoint: str | None, chosen: bool, file: str, account: Account
+) -> None:
+    """Refuse a status that another column, which says who is ``dead``, contradicts. ``chosen``: the user named it."""
+    if endpoint not in (None, "os", "dss"):
+        return
+    event, time, dead = event[dead.notna()], time[dead.notna()], dead.dropna() == 1
+    columns = f"the status {event.name!r} and the column {dead.name!r}"
+    revived, missed = event & ~dead, ~event & dead
+    if revived.sum() > event.sum() / 2 and missed.sum() > (~event).sum() / 2:
+        raise DataError(
+            f"{file}: {columns} contradict each other. As read, {revived.sum()} of the {event.sum()} patients with an "
+            f"event are alive and {missed.sum()} of the censored are dead. Name the code that means an event with "
+            "--event-value, or use the other column with --event."
+        )
+    # Only overall survival counts every death, and even there follow-up may have been cut at a fixed time.
+    conflicts = revived | (missed & (time < time.max())) if endpoint == "os" else revived
+    if not conflicts.any():
+        return
+    sentence = (
+        f"{file}: {columns} disagree for {counted(conflicts.sum(), 'patient')} ({listed(event.index[conflicts])})"
+    )
+    if endpoint and not chosen and conflicts.mean() > _TOLERATED_CONFLICTS:
+        raise DataError(f"{sentence}. Correct them, or name the column that is right with --event.")
+    account.warn(f"{sentence}. The status was used; that is right if its event is not death or it is the newer.")

@@ -7,20 +7,28 @@ import numpy as np
 from data_loaders.dataset import Account
 from data_loaders.errors import DataError
 from survsel.cohort.origin import Preparation
-from survsel.errors import counted
+from survsel.errors import counted, listed
 
 TRANSFORMS = {"none": "no transform", "log2": "log2(x + 1)", "logcpm": "log2(counts per million + 1)"}
+# No assay reads 2^25 units, so logged values stay below this; unlogged ones pass the second.
+_HIGHEST_LOGGED, _PLAINLY_UNLOGGED = 25, 100
+# Whole numbers this large are counts, even without a long right tail.
+_PLAINLY_COUNTS = 1000
+# In a long right tail the mean lies this far above the median.
+_SKEW = 1.2
+# A table has at most this many laboratory values beside its genes.
+_MOST_STRAY_COLUMNS = 20
 
 
 def apply_transform(
-    values: np.ndarray, transform: str, replay: Preparation | None, file: str, account: Account
+    values: np.ndarray, genes: list[str], transform: str, replay: Preparation | None, file: str, account: Account
 ) -> Preparation:
     """Transform the values in place, and return the preparation that repeats it."""
     why = "as asked"
-    if transform == "auto" and replay is not None:
+    if transform == "auto" and replay:
         transform, why = replay.get("transform", "none"), "as in training"
     elif transform == "auto":
-        transform, why = _detect(values)
+        transform, why = _detect(values, genes, file, account)
     if transform not in TRANSFORMS:
         raise DataError(f"There is no transform {transform!r}. Choose from: auto, {', '.join(TRANSFORMS)}.")
     preparation = cast(Preparation, {"transform": transform})
@@ -44,14 +52,22 @@ def apply_transform(
     return preparation
 
 
-def _detect(values: np.ndarray) -> tuple[str, str]:
-    highest = np.fmax.reduce(values, axis=None)
-    if not highest > 100:
+def _detect(values: np.ndarray, genes: list[str], file: str, account: Account) -> tuple[str, str]:
+    peaks = np.fmax.reduce(values)
+    highest = np.fmax.reduce(peaks)
+    if not highest > _PLAINLY_UNLOGGED:
         return "none", "as the values are small enough to be logged already"
+    high = np.flatnonzero(peaks > _HIGHEST_LOGGED)
+    if len(high) <= min(_MOST_STRAY_COLUMNS, len(genes) / 5):
+        account.warn(
+            f"{file}: the values look logged, but those of {listed(genes[at] for at in high)} reach {highest:,.0f}. "
+            "Correct them, or name them with --not-genes if they are no genes."
+        )
+        return "none", "as nearly all genes look logged already; --transform overrides this"
     sample = values[:: len(values) // 300 + 1, :: values.shape[1] // 5000 + 1]
     sample = np.append(sample[~np.isnan(sample)], highest)
-    skewed = np.quantile(sample, 0.99) > 30 and sample.mean() > 1.2 * np.median(sample)
-    counts = highest >= 1000 and (sample == sample.round()).all()
+    skewed = np.quantile(sample, 0.99) > _HIGHEST_LOGGED and sample.mean() > _SKEW * np.median(sample)
+    counts = highest >= _PLAINLY_COUNTS and (sample == sample.round()).all()
     if (skewed or counts) and np.fmin.reduce(values, axis=None) >= 0:
         return "log2", f"as the values look unlogged (they reach {highest:,.0f}); --transform overrides this"
     return "none", f"though the values reach {highest:,.0f}; --transform overrides this"

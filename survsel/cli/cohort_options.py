@@ -1,5 +1,6 @@
 """Options that say which data to read, and the one function that reads them."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ import click
 
 from survsel.cli.option_types import NAMES
 from survsel.cli.run_options import Command
+from survsel.cohort.origin import DAYS_IN, ENDPOINTS
 from survsel.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,19 +19,34 @@ def _file(text: str) -> dict[str, Any]:
     return {"type": Path, "metavar": "FILE", "help": text}
 
 
+def _choice(words: Iterable[str]) -> click.Choice:
+    return click.Choice(list(words), case_sensitive=False)
+
+
 # Each is the parameter of `read_cohort` with the same name. None stands for an option that was not given.
 _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "expression": _file("Expression matrix, or one table that holds the outcome too."),
     "clinical": _file("Table with each patient's outcome and clinical columns."),
     "samples": _file("Table that maps sample IDs to patient IDs, if the two files need one."),
-    "symbols": _file("Two columns, probe and gene symbol, to label the results."),
-    "time": {"metavar": "COL", "help": "Column of follow-up times.  [default: recognised]"},
+    "symbols": _file("Table of probes or gene IDs and their symbols."),
+    "time": {
+        "metavar": "COL",
+        "help": "Column of follow-up times; A,B if the censored have their own.  [default: recognised]",
+    },
     "event": {"metavar": "COL", "help": "Column of event status.  [default: recognised]"},
     "event_value": {"metavar": "V", "help": "The status that means an event; commas separate several."},
     "censored_value": {"metavar": "V", "help": "The status that means censored, if there are three or more."},
+    "endpoint": {"type": _choice(ENDPOINTS), "help": "Picks an outcome, or says what plain columns measure."},
+    "time_unit": {"type": _choice(DAYS_IN), "help": "Unit of the times.  [default: from the column's name]"},
+    "keep": {"metavar": "COL=V1,V2", "multiple": True, "help": "Use only these patients; may be repeated."},
+    "replicates": {
+        "type": _choice(["mean", "first", "refuse", "separate"]),
+        "help": "For several samples of a patient.  [default: average replicates, refuse unlike samples]",
+    },
     "id_column": {"metavar": "COL", "help": "Column of patient or sample IDs.  [default: the one that matches]"},
     "label": {"metavar": "COL", "help": "Column of class labels, for the KNN objective."},
     "not_genes": NAMES | {"help": "Columns of the expression file that are no genes."},
+    "as_genes": NAMES | {"help": "Columns that are genes, though they were set aside."},
     "genes_in": {"type": click.Choice(["rows", "columns"]), "help": "Where the genes are.  [default: found by ID]"},
     "transform": {
         "type": click.Choice(["auto", "none", "log2", "logcpm"]),
@@ -60,7 +77,7 @@ def open_cohort(options: dict[str, Any], **overrides: Any) -> "Dataset":
     """Read the data that a command's options name. ``overrides`` go to `read_cohort`."""
     import data_loaders
 
-    given = {name: options[name] for name in _FILE_OPTIONS if options.get(name) is not None}
+    given = {name: options[name] for name in _FILE_OPTIONS if options.get(name) not in (None, ())}
     if options.get("dataset") is not None:
         if ignored := [_flag(name) for name in given if name != "symbols"]:
             raise InputError(f"--dataset cannot be combined with {', '.join(ignored)}, which only your own files take.")

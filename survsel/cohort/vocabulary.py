@@ -1,70 +1,75 @@
 """What a column's name says about it: an ID, a gene annotation, an outcome or another clinical fact."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from survsel.cohort.origin import ENDPOINTS
 
 
-def _any_of(words: str) -> str:
-    return f"(?:{'|'.join(words.split())})"
+def _any_of(*words: str) -> str:
+    return f"(?:{'|'.join(' '.join(words).split())})"
 
 
+def _word_in(*words: str) -> re.Pattern[str]:
+    return re.compile(f"(?:^|_){_any_of(*words)}(?:_|$)")
+
+
+_CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+_ADDITIONS = re.compile(r"[:.]ch[12]$| \(\d+\)$|^(cases|demographic|diagnoses)\.|\.(demographic|diagnoses)$")
+
+
+@lru_cache(1024)
 def plain(name: str) -> str:
     """Lower-case words joined by underscores, without what GEO, GDC and repeated headers add to a name."""
-    name = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", name).lower()
-    name = re.sub(r"[:.]ch[12]$| \(\d+\)$|^(cases|demographic|diagnoses)\.|\.(demographic|diagnoses)$", "", name)
+    if name.isalnum() and name.isupper():
+        return name.lower()
+    name = _ADDITIONS.sub("", _CAMEL_CASE.sub("_", name).lower())
     return re.sub(r"[\W_]+", "_", name).strip("_").replace("follow_up", "followup")
 
 
 _ID = "(_?(id|ids|identifier|barcode|name|no|number))?"
 SAMPLE_ID = re.compile(rf"(sample|array|specimen|aliquot|bcr_sample)s?{_ID}|id|barcode|geo_accession|gsm")
-PATIENT_ID = re.compile(rf"(x_)?(patient|case|subject|participant|donor|bcr_patient){_ID}|(case_)?submitter_id|pid")
-GENE_SYMBOL = re.compile(r"(hugo_|hgnc_|gene_?)?symbol|gene_?name")
+PATIENT_ID = re.compile(
+    rf"(x_)?(patient|case|subject|participant|donor|bcr_patient){_ID}|(case_)?submitter_id|pid"
+    r"|\w+_(patient|subject|participant|donor)_(id|identifier|barcode)"
+)
+GENE_SYMBOL = re.compile(r"(hugo_|hgnc_|gene_?)?symbols?|(external_)?gene_?name")
 ENTREZ_ID = re.compile(r"entrez(_?gene)?(_?id)?")
 GENE_ID = re.compile(rf"(gene|probe|probe_?set|feature|transcript|ensembl(_gene)?)s?{_ID}|id_ref|hybridization_ref")
-_DESCRIPTION = re.compile(r"name|description")
 GENE_POSITION = re.compile(r"(gene_)?(length|chr(om(osome)?)?|start|end|strand)")
 ROW_NAMES = re.compile(r"|x|unnamed_0|index|row_?names?|index_level_0")
 NO_NAME = ("", "NA", "NaN", "--", "---", "#N/A")
 # Spreadsheet totals, and the counters that HTSeq and STAR append.
 SUMMARY_ROW = re.compile(r"(?i:(grand )?totals?:?|sum|mean|average)|__[a-z_]+(aQual)?|N_(unmapped|multim|noF|ambig)\w*")
+_LABEL = re.compile(
+    "|".join(kind.pattern for kind in (SAMPLE_ID, PATIENT_ID, GENE_SYMBOL, ENTREZ_ID, GENE_ID))
+    + "|name|description|unnamed_0|"
+)
 
 _ABBREVIATIONS = "os dss css dfs dfi pfs pfi rfs efs mfs dmfs drfs"
 _RELAPSE = "relapse relapsed recurrence recurred progression progressed"
 _DEATH = "death dead died deceased vital alive living survived"
 _TIME = "time times days months years weeks day month mo yrs futime survtime duration followup fu t"
-_STATUS = "status stat fustat event events ind indicator outcome e"
+_STATUS = r"status stat fustat event events ind indicator outcome e cens(?:or\w*)?"
 _OTHER = "overall survival surv free disease specific distant metastasis last contact to of in at or x patient"
-_CENSORING = r"cens(or\w*)?"
-_OUTCOME_WORD = re.compile(_any_of(f"{_ABBREVIATIONS} {_RELAPSE} {_DEATH} {_TIME} {_STATUS} {_OTHER} {_CENSORING}"))
-# A quick test that spares most genes the full one.
-_OUTCOME_START = re.compile(
-    rf"{_any_of(f'{_ABBREVIATIONS} {_RELAPSE} {_DEATH} {_TIME} {_STATUS} {_OTHER} cancer cens')}"
+_OUTCOME_WORD = re.compile(_any_of(_ABBREVIATIONS, _RELAPSE, _DEATH, _TIME, _STATUS, _OTHER))
+_TIME_WORD, _STATUS_WORD = _word_in(_TIME), _word_in(_STATUS)
+_AFTER_THE_START = _any_of(_RELAPSE, _DEATH, r"cens(or\w*)? survival surv followup event outcome last_contact")
+_ENDPOINT = _word_in(
+    f"{_any_of(_ABBREVIATIONS)}(time|status|event|days|months|years)?", rf"{_AFTER_THE_START}(\d+[a-z]*)?"
 )
-_NO_OUTCOME = ("day", "month", "mo", "fu", "metastasis", "distant_metastasis", "disease_status")
-_AFTER_THE_START = f"{_RELAPSE} {_DEATH} {_CENSORING} survival surv followup event outcome last_contact"
-_ENDPOINT = re.compile(
-    rf"(^|_)({_any_of(_ABBREVIATIONS)}(time|status|event|days|months|years)?"
-    rf"|{_any_of(_AFTER_THE_START)}(\d+[a-z]*)?)(_|$)"
-)
-_CLINICAL = re.compile(
-    "(^|_)"
-    + _any_of(
-        "age sex gender stage grade race ethnicity bmi weight height batch plate site cent(er|re) cohort smok(ing|er) "
-        "treatment therapy chemo(therapy)? arm ecog karnofsky ipi size nodes? subtype histology purity status group "
-        "date year years days months time response class label id score tumou?r"
-    )
-    + "(_|$)"
+_CLINICAL = _word_in(
+    "age sex gender stage grade race ethnicity bmi weight height batch plate site cent(er|re) cohort smok(ing|er)",
+    "treatment therapy chemo(therapy)? arm ecog karnofsky ipi size nodes? subtype histology purity status group",
+    "date year years days months time response class label id score tumou?r",
 )
 _CODED = re.compile(r"^[A-Z][A-Za-z]{0,3}\d|\d{3}")
 
 
 def is_label(name: str) -> bool:
     """Whether a column so named holds IDs or annotations, which stay text even if they are all digits."""
-    word = plain(name)
-    kinds = SAMPLE_ID, PATIENT_ID, GENE_SYMBOL, ENTREZ_ID, GENE_ID, _DESCRIPTION
-    return word in ("", "unnamed_0") or any(kind.fullmatch(word) for kind in kinds)
+    return _LABEL.fullmatch(plain(name)) is not None
 
 
 def could_be_word(name: str) -> bool:
@@ -92,11 +97,10 @@ class OutcomeName(NamedTuple):
 
 
 _SPELT_OUT = {
-    "overall": "os",
-    "any_cause": "os",
+    "overall|any_cause": "os",
     "disease_free_interval": "dfi",
     "disease_free": "dfs",
-    "(disease|cancer)_specific|(dea(th|d)|died)_(of|from)_(disease|cancer)|css": "dss",
+    "(disease|cancer)_specific|(death|dead|died)_(of|from)_(disease|cancer)|css": "dss",
     "progression_free_interval": "pfi",
     "progression_free": "pfs",
     "(relapse|recurrence)_free": "rfs",
@@ -105,72 +109,64 @@ _SPELT_OUT = {
 }
 _OF_RELAPSE = ("rfs", "dfs", "dfi", "pfs", "pfi", "efs", "mfs")
 _IMPLIED_BY = {
-    "progression progressed": ("pfi", *_OF_RELAPSE),
-    "metastasis": ("mfs", *_OF_RELAPSE),
-    _RELAPSE: _OF_RELAPSE,
-    _DEATH: ("os", "dss"),
+    _word_in("progression progressed"): ("pfi", *_OF_RELAPSE),
+    _word_in("metastasis"): ("mfs", *_OF_RELAPSE),
+    _word_in(_RELAPSE): _OF_RELAPSE,
+    _word_in(_DEATH): ("os", "dss"),
 }
-_UNITS = {
-    "days": "days day d",
-    "weeks": "weeks week wks",
-    "months": "months month mos mo",
-    "years": "years year yrs yr",
-}
-_STATE = _any_of(f"{_DEATH} {_RELAPSE} event censored")
+_UNITS = {"days": "days? d", "weeks": "weeks? wks?", "months": "months? mos? mths?", "years": "years? yrs?"}
+_RUN_TOGETHER = re.compile(rf"^({_any_of(_ABBREVIATIONS, 'survival vital')})(?=time|status|event|days|months|years)")
+_STATE = _any_of(_DEATH, _RELAPSE, "event censored")
 # As in "Censor (alive=0; dead=1)" and "status (1 = dead, 0 = alive)", once made plain.
-_LEGEND = re.compile(rf"(_{_STATE}_\d){{2,}}$|(_\d_{_STATE})+$|(?<=[a-z])_{_STATE}_[01]$")
+_LEGEND = re.compile(rf"(_{_STATE}_\d){{2,}}$|(_\d_{_STATE})+$")
+_NO_OUTCOME = ("day", "month", "mo", "fu", "metastasis", "distant_metastasis", "disease_status")
 
 
-def _words(name: str) -> list[str]:
-    text = _LEGEND.sub("", plain(name))
-    text = re.sub(
-        rf"^({_any_of(_ABBREVIATIONS)}|survival|vital)(?={_any_of(f'{_TIME} {_STATUS}')}$)(?=.{{4}})", r"\1_", text
-    )
-    for phrase, abbreviation in _SPELT_OUT.items():
-        text = re.sub(rf"(?<![a-z])({phrase})(?![a-z])", abbreviation, text)
-    return text.split("_")
+def _abbreviated(name: str) -> str:
+    text = _RUN_TOGETHER.sub(r"\1_", _LEGEND.sub("", plain(name)))
+    if "_" in text or text in ("css", "dmfs", "drfs", "overall"):
+        for phrase, abbreviation in _SPELT_OUT.items():
+            text = re.sub(rf"(?<![a-z])({phrase})(?![a-z])", abbreviation, text)
+    return text
 
 
 def outcome_hint(name: str) -> OutcomeName:
     """What the outcome words in a name point to, whatever other words it has."""
-    words = set(_words(name))
-    endpoints = tuple(key for key in reversed(ENDPOINTS) if key in words)
-    if len(endpoints) > 1:  # "Overall disease-free survival" is not overall survival.
-        endpoints = tuple(key for key in endpoints if key != "os")
-    for signs, implied in _IMPLIED_BY.items():
-        if not endpoints and words.intersection(signs.split()):
-            endpoints = implied
-    if words.intersection(_TIME.split()) and "status" not in words:
+    text = _abbreviated(name)
+    words = text.split("_")
+    # "Overall disease-free survival" is not overall survival, so that counts only alone.
+    endpoints = tuple(key for key in ENDPOINTS if key in words and key != "os") or (("os",) if "os" in words else ())
+    if not endpoints:
+        endpoints = next((implied for word, implied in _IMPLIED_BY.items() if word.search(text)), ())
+    if _TIME_WORD.search(text) and "status" not in words:
         return OutcomeName("time", endpoints)
-    if words.intersection(_STATUS.split()) or any(re.fullmatch(_CENSORING, word) for word in words):
-        return OutcomeName("status", endpoints)
-    return OutcomeName("", endpoints)
+    return OutcomeName("status" if _STATUS_WORD.search(text) else "", endpoints)
 
 
 def outcome_name(name: str) -> OutcomeName | None:
     """What a name made only of outcome words stands for; None for any other, such as ``er_status``."""
-    if not _OUTCOME_START.match(plain(name)):
+    text = _abbreviated(name)
+    if not all(map(_OUTCOME_WORD.fullmatch, text.split("_"))):
         return None
-    words = _words(name)
-    text = "_".join(words)
-    if len(text) == 1 or text in _NO_OUTCOME or "year_of" in text or not all(map(_OUTCOME_WORD.fullmatch, words)):
+    if len(text) == 1 or text in _NO_OUTCOME or "year_of" in text:
         return None
     meaning = outcome_hint(name)
-    return meaning if meaning.role or meaning.endpoints or {"survival", "surv"}.intersection(words) else None
+    return meaning if meaning.role or meaning.endpoints or "surv" in text else None
 
 
 def endpoint_of(*column_names: str) -> str | None:
     """The key of `ENDPOINTS` that these time and status columns name, if they name one and agree."""
     named = [endpoints for name in column_names if (endpoints := outcome_hint(name).endpoints)]
+    if not named:
+        return None
     # The status says what the event is, and it comes last.
-    return next((key for key in named[-1] if all(key in other for other in named)), None) if named else None
+    return next((key for key in named[-1] if all(key in other for other in named)), None)
 
 
 def unit_of(column_name: str) -> str | None:
     """The key of `DAYS_IN` that a time column names. A unit after a number, as in ``os_5_years``, is a horizon."""
-    words = _words(column_name)
-    free = {word for before, word in zip(["", *words], words, strict=False) if not before.isdigit()}
-    units = [unit for unit, spellings in _UNITS.items() if free.intersection(spellings.split())]
+    text = re.sub(r"\d+_[a-z]+", "", _abbreviated(column_name))
+    units = [unit for unit, spellings in _UNITS.items() if _word_in(spellings).search(text)]
     return units[0] if len(units) == 1 else None
 
 
@@ -183,6 +179,8 @@ def legend_of(name: str) -> dict[str, str]:
 
 def hides_direction(name: str) -> bool:
     """Whether 1 in a status column so named could as well mean that nothing happened."""
-    return (
-        re.search(rf"(^|_)({_CENSORING}|alive|living|survived)(_|$)|^(survival|surv)$|free$", plain(name)) is not None
-    )
+    text = _RUN_TOGETHER.sub(r"\1_", plain(name))
+    if _word_in(r"cens(or\w*)? alive living surviv(ed|ors?|ing)").search(text):
+        return True
+    names_the_event = re.search(r"(events?|death|dead|died)(?!_free)|surv(ival)?_(stat|ind)", text)
+    return not names_the_event and _word_in("survival surv free").search(text) is not None

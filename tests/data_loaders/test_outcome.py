@@ -101,7 +101,7 @@ def test_gdc_uses_both_time_columns(read, outcome, assert_clean):
     assert_clean(read(clinical=clinical))
     with pytest.raises(DataError, match="only some patients"):
         read(clinical=clinical, time="diagnoses.days_to_last_follow_up")
-    with pytest.raises(DataError, match="missing for every patient who is censored"):
+    with pytest.raises(DataError, match="4 of 4 censored"):
         read(clinical=clinical.iloc[:, :2], time="demographic.days_to_death")
     clinical.iloc[1, 1] = 20
     with pytest.raises(DataError, match="P-01 are alive"):

@@ -1,0 +1,105 @@
+"""One patient counts once: finds a patient's several samples, and merges or refuses them."""
+
+import numpy as np
+import pandas as pd
+
+from data_loaders.assembly.identifiers import id_column_like
+from data_loaders.assembly.levels import is_text
+from data_loaders.dataset import Account
+from data_loaders.errors import DataError
+from data_loaders.files.tables import as_text
+from survsel.cohort import repeats, vocabulary
+from survsel.errors import counted, listed
+
+_WAYS_OUT = (
+    "Choose the samples with --keep COL=VALUE, or pass --replicates mean or first to merge them, or --replicates "
+    "separate if they are different patients."
+)
+
+
+def one_row_a_patient(
+    values: np.ndarray,
+    samples: list[str],
+    clinical: pd.DataFrame,
+    y: np.ndarray | None,
+    how: str | None,
+    file: str,
+    account: Account,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that are kept, and their values. Without an outcome or a choice, every sample is kept."""
+    everyone = np.arange(len(values))
+    if how == "separate" or (how is None and y is None):
+        for sample, number in pd.Series(samples).value_counts().head(1).items():
+            if number > 1:
+                raise DataError(
+                    f"{file} has {sample} {number} times, with different values. Keep one of them, or merge them with "
+                    "--replicates mean."
+                )
+        return everyone, values
+    column = _patient_column(clinical, y)
+    links = [clinical.index, clinical[column]] if column else [clinical.index]
+    if y is not None and y.dtype.names:
+        links.append(repeats.find_repeats(values, y["event"], y["time"]))
+    first = _first_rows(links)
+    later = first != everyone
+    if not later.any():
+        return everyone, values
+
+    def pair(row: int) -> str:
+        if samples[row] == samples[first[row]]:
+            return f"{file} has {samples[row]} {samples.count(samples[row])} times"
+        names = list(clinical[column] if column else clinical.index)
+        evidence = f", {as_text(names[row])}" if names[row] == names[first[row]] else " by their values and outcome"
+        return f"{file}: the samples {samples[first[row]]}, {samples[row]} belong to one patient{evidence}"
+
+    if y is not None and how != "first" and len(rows := np.flatnonzero(y != y[first])):
+        raise DataError(f"{pair(rows[0])}, but their outcomes differ. Correct that, or keep one of them.")
+    if how == "refuse":
+        raise DataError(f"{pair(int(later.argmax()))}. A patient must not count twice. {_WAYS_OUT}")
+    if how is None and len(rows := np.flatnonzero(later & ~repeats.are_replicates(values, first))):
+        raise DataError(
+            f"{pair(rows[0])}. A patient must not count twice, and these differ too much to be replicates (tumour and "
+            f"normal tissue?). {_WAYS_OUT}"
+        )
+    pairs = (f"{samples[row]} with {samples[first[row]]}" for row in np.flatnonzero(later))
+    rule = "keeping the first" if how == "first" else "by their mean"
+    account.warn(
+        f"{file}: {counted(len(set(first[later])), 'patient')} had several samples, which were merged, {rule}: "
+        f"{listed(pairs, 5)}."
+    )
+    account.exclusions["Samples merged with another of the same patient"] = int(later.sum())
+    return repeats.merge_repeats(values, first, "first" if how == "first" else "mean")
+
+
+def _first_rows(links: list[pd.Index | pd.Series | np.ndarray]) -> np.ndarray:
+    """For each row, the first row that any chain of equal labels leads to."""
+    first = pd.Series(np.arange(len(links[0])))
+    while True:
+        before = first
+        for labels in links:
+            first = first.groupby(np.asarray(labels)).transform("min").fillna(first).astype(int)
+        if first.equals(before):
+            return first.to_numpy()
+
+
+def _patient_column(clinical: pd.DataFrame, y: np.ndarray | None) -> str | None:
+    """The column that names the patients: by its heading, or because samples that share a value share the outcome."""
+    named = id_column_like(vocabulary.PATIENT_ID, clinical)
+    if named or y is None or not y.dtype.names:
+        return named
+    outcomes = pd.Series(np.unique(y, return_inverse=True)[1])
+    sizes = outcomes.value_counts()
+    chance_of_a_tie = (sizes * (sizes - 1)).sum() / max(1, len(y) * (len(y) - 1))
+    for name, column in clinical.reset_index(drop=True).items():
+        cells = column.dropna()
+        shared = len(cells) - cells.nunique()
+        if not shared or cells.nunique() < len(y) / 4 or vocabulary.is_endpoint(name) or vocabulary.is_clinical(name):
+            continue
+        # A column that was worked out from the time shares its ties too.
+        if not is_text(cells):
+            order = cells.astype(float).groupby(y["time"][cells.index]).mean()
+            if order.is_monotonic_increasing or order.is_monotonic_decreasing:
+                continue
+        if outcomes.groupby(cells).nunique().max() == 1 and chance_of_a_tie**shared < 0.01:
+            return str(name)
+    return None
