@@ -122,6 +122,13 @@ class Dataset:
         return self.y is not None and self.y.dtype.names is not None
 
     @property
+    def times(self) -> np.ndarray:
+        """Each patient's follow-up."""
+        if self.y is None or not self.is_survival:
+            raise DataError(f"{self.name} has no survival times.")
+        return self.y["time"]
+
+    @property
     def size(self) -> str:
         """The counts in words, such as ``240 patients, 138 events, 7,399 genes``."""
         rows, columns = self.X.shape

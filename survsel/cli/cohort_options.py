@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from survsel.cli.option_types import NAMES
+from survsel.cli.option_types import NAMES, split_names
 from survsel.cli.run_options import Command
 from survsel.cohort.origin import DAYS_IN, ENDPOINTS
 from survsel.errors import InputError
@@ -68,20 +68,51 @@ def file_options(command: Command) -> Command:
 
 
 def cohort_options(command: Command) -> Command:
-    """Add --dataset and the file options."""
-    dataset = click.option("--dataset", metavar="NAME", help="A named data set; `survsel datasets` lists them.")
-    return dataset(file_options(command))
+    """Add --dataset, --cohorts and the file options."""
+    dataset = click.option("--dataset", metavar="A,B", help="Named data sets; `survsel datasets` lists them.")
+    cohorts = click.option("--cohorts", **_file("Table of several cohorts: name, expression, clinical, role, options."))
+    return dataset(cohorts(file_options(command)))
 
 
 def open_cohort(options: dict[str, Any], **overrides: Any) -> "Dataset":
-    """Read the data that a command's options name. ``overrides`` go to `read_cohort`."""
-    import data_loaders
+    """Read the data that a command's options name, pooling several cohorts. ``overrides`` go to `read_cohort`."""
+    from data_loaders import read_cohort, read_cohorts
+    from data_loaders.cohorts import load_named
 
+    several, given = _sources(options)
+    if several is None:
+        return read_cohort(**given | overrides)
+    if isinstance(several, list) and len(several) == 1:
+        return load_named(several[0], **given)
+    return read_cohorts(several, **given | overrides)
+
+
+def open_each_cohort(options: dict[str, Any], **overrides: Any) -> dict[str, "Dataset"]:
+    """As `open_cohort`, but each cohort by itself, under its name."""
+    from data_loaders import read_each_cohort
+
+    several, given = _sources(options)
+    if several is None:
+        data = open_cohort(options, **overrides)
+        return {data.name: data}
+    return read_each_cohort(several, **given | overrides)
+
+
+def _sources(options: dict[str, Any]) -> tuple[Path | list[str] | None, dict[str, Any]]:
+    """The cohorts file or the names of data sets, if either is given, and the reading options."""
     given = {name: options[name] for name in _FILE_OPTIONS if options.get(name) not in (None, ())}
-    if options.get("dataset") is not None:
-        if ignored := [_flag(name) for name in given if name != "symbols"]:
+    cohorts, names = options.get("cohorts"), split_names(options.get("dataset"))
+    if names and cohorts:
+        raise InputError("Give either --dataset or --cohorts. A row of the cohorts file may name a data set.")
+    if names:
+        if ignored := [_flag(name) for name in given if name not in ("symbols", "keep", "endpoint", "time_unit")]:
             raise InputError(f"--dataset cannot be combined with {', '.join(ignored)}, which only your own files take.")
-        return data_loaders.load(options["dataset"], **given)
+        return names, given
+    if cohorts:
+        if ignored := [_flag(name) for name in given if name in ("expression", "clinical", "label")]:
+            raise InputError(f"--cohorts lists survival cohorts and their files, so leave out {', '.join(ignored)}.")
+        return cohorts, given
     if "expression" not in given:
-        raise InputError(f"Name the data with --expression FILE{' or --dataset NAME' if 'dataset' in options else ''}.")
-    return data_loaders.read_cohort(**given | overrides)
+        others = " or --dataset NAME, or several cohorts with --cohorts FILE" if "cohorts" in options else ""
+        raise InputError(f"Name the data with --expression FILE{others}.")
+    return None, given

@@ -1,0 +1,93 @@
+"""`read_formula`: a published signature, from a table of genes and coefficients."""
+
+import re
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from data_loaders.dataset import Account
+from data_loaders.errors import DataError
+from data_loaders.files.formats import read_table
+from data_loaders.files.tables import as_text
+from survsel.cohort import vocabulary
+from survsel.errors import listed
+
+# glmnet heads its coefficients s0, s1 or 1, and R a bare vector x.
+_COEFFICIENT = re.compile(r"((cox|lasso|regression)_)?(coef(f|fs|s|ficients?)?|betas?|β|weights?|log_?hr)|s[01]|1|x")
+
+
+class Formula(NamedTuple):
+    """A risk score: the sum over genes of coefficient x (value - center) / scale, or of coefficient x value."""
+
+    coefficients: dict[str, float]
+    centers: dict[str, float] | None
+    scales: dict[str, float] | None
+    symbols: dict[str, str]
+
+
+def read_formula(path: str | PathLike[str]) -> Formula:
+    """Read a table with the columns ``gene`` and ``coefficient``, and perhaps ``center``, ``scale`` and ``symbol``.
+
+    Parameters
+    ----------
+    path : path
+        Any kind of table that `read_cohort` reads. Genes whose coefficient is 0 are left out.
+
+    Returns
+    -------
+    Formula
+        Numbers by gene. ``centers`` and ``scales`` are None if the table has neither.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "formula.csv")
+    >>> _ = path.write_text("gene,coefficient\\nCHI3L1,0.4\\nDLL3,-0.3\\n")
+    >>> read_formula(path).coefficients
+    {'CHI3L1': 0.4, 'DLL3': -0.3}
+    """
+    table = read_table(Path(path), Account())
+    frame, file = table.frame().dropna(how="all"), table.name
+
+    def headed(*patterns: re.Pattern[str] | str) -> list[str]:
+        return [name for pattern in patterns for name in frame if re.fullmatch(pattern, vocabulary.plain(name))]
+
+    symbol = headed(vocabulary.GENE_SYMBOL)
+    gene = headed(vocabulary.GENE_ID) + symbol + headed(vocabulary.ENTREZ_ID, "name|term|variable|id|")
+    coefficient = headed(_COEFFICIENT)
+    if not gene or len(coefficient) != 1:
+        raise DataError(
+            f"{file} needs one column named gene and one named coefficient, but has {listed(frame, 20)}. A coefficient "
+            "is the natural logarithm of a hazard ratio."
+        )
+    frame.index = pd.Index(frame[gene[0]].map(as_text))
+    frame = frame[frame.index != "(Intercept)"]
+    if "" in frame.index or not frame.index.is_unique:
+        wrong = listed(frame.index[frame.index.duplicated() & (frame.index != "")].unique())
+        problem = "a coefficient without a gene" if "" in frame.index else f"{wrong} more than once"
+        raise DataError(f"{file} has {problem}. Give each gene one row.")
+    frame = frame[_numbers(frame[coefficient[0]], file) != 0]
+    if frame.empty:
+        raise DataError(f"{file} has no gene with a coefficient other than 0.")
+
+    symbols = frame[symbol[0]].dropna().map(as_text).to_dict() if symbol and symbol[0] != gene[0] else {}
+    coefficients, center, scale = _numbers(frame[coefficient[0]], file), headed("cent(er|re)"), headed("scale")
+    if not center and not scale:
+        return Formula(coefficients.to_dict(), None, None, symbols)
+    centers = _numbers(frame[center[0]], file) if center else pd.Series(0.0, frame.index)
+    scales = _numbers(frame[scale[0]], file) if scale else pd.Series(1.0, frame.index)
+    if (scales <= 0).any():
+        raise DataError(f"{file}: the scale of {listed(scales.index[scales <= 0])} is not positive. Correct it.")
+    return Formula(coefficients.to_dict(), centers.to_dict(), scales.to_dict(), symbols)
+
+
+def _numbers(cells: pd.Series, file: str) -> pd.Series:
+    # A table copied from a paper has a typographic minus sign or a dash.
+    texts = cells.map(as_text).str.replace("^[\u2212\u2010-\u2014] ?", "-", regex=True)
+    numbers = pd.to_numeric(texts, errors="coerce").astype(float)
+    if len(bad := texts[~np.isfinite(numbers)]):
+        raise DataError(f"{file}: the {cells.name} of {bad.index[0]} is {bad.iloc[0]!r}. Write a number there.")
+    return texts.astype(float)
