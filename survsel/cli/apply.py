@@ -1,66 +1,101 @@
 """The `survsel apply` command."""
 
+import hashlib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from survsel.cli.cohort_options import cohort_options, open_cohort
+from survsel.cli.cohort_options import cohort_options, open_each_cohort
+from survsel.cli.comparison_options import (
+    compared_columns,
+    comparison_options,
+    read_rivals,
+    read_signature,
+    rival_files,
+    signature_file,
+)
 from survsel.cli.option_types import TIMES
-from survsel.cli.run_options import add_report, output_options
+from survsel.cli.run_options import add_report, open_results, output_options
+from survsel.cohort.origin import DAYS_IN
 from survsel.errors import InputError
+
+if TYPE_CHECKING:
+    from survsel.model.signature import Signature
+
+_FOR_APPLY = (
+    "times",
+    "scaling",
+    "allow_missing",
+    "drop_shared",
+    "adjust",
+    "by",
+    "genes_only",
+    "risk_groups",
+    "training_time_unit",
+)
 
 
 @click.command()
 @click.argument("signature", type=click.Path(exists=True, path_type=Path))
 @cohort_options
 @click.option("--times", help="Times, in the training unit, of survival probabilities, AUC and Brier score.", **TIMES)
+@click.option("--training-time-unit", type=click.Choice(list(DAYS_IN)), help="For a signature that does not know it.")
 @click.option(
     "--scaling",
     type=click.Choice(["auto", "training", "cohort"]),
     default="auto",
-    help="Whose means and spreads standardise the genes.  [default: training's, if the values fit them]",
+    help="Whose means and spreads standardise the genes.  [default: the cohort's own if training had several, "
+    "and otherwise training's, if the values fit them]",
 )
 @click.option("--allow-missing", is_flag=True, help="Go on without signature genes that the data lack.")
 @click.option("--drop-shared", is_flag=True, help="Leave out patients who were in training.")
+@click.option("--genes-only", is_flag=True, help="Score by the genes alone, without the training covariates.")
+@click.option(
+    "--save-adapted", is_flag=True, help="Write adapted_signature.json, for single patients of this platform."
+)
+@comparison_options
 @output_options
 def apply(**options: Any) -> None:
-    """Score a new cohort with a frozen SIGNATURE (a signature.json, or the folder that holds it).
+    """Score new cohorts with a frozen SIGNATURE, and give external figures where there are outcomes.
 
-    With outcomes, it also gives external figures.
+    SIGNATURE is a signature.json, the folder that holds it, or a CSV with the columns gene and coefficient.
     """
-    import hashlib
+    from survsel.analysis import application
+    from survsel.cli.record import sentences_of, write_record
 
-    from survsel.cli.record import write_record
-    from survsel.evaluation import external
-    from survsel.model.signature import Signature
-    from survsel.storage.folder import results_folder
-
-    path, out = options["signature"], options["out"]
-    path = path / "signature.json" if path.is_dir() else path
-    signature = Signature.load(path)
-    with results_folder(out, options["overwrite"], "apply") as staging:
-        clinical = [*signature.covariates, *signature.strata]
-        data = open_cohort(
-            options,
-            preparation=signature.preparation or {"transform": "none"},
-            require_outcome=False,
-            known_genes=signature.genes,
-            clinical_columns=clinical,
-        )
-        if data.y is not None and not data.is_survival:
-            raise InputError(f"{data.name} has class labels, but a signature predicts survival.")
-        click.echo(f"{data.account}\n")
-        X = data.with_clinical(clinical) if clinical else data.X
-        if options["transform"] not in (None, "auto"):
-            X.attrs.clear()  # the user has chosen the transform, so it need not be training's
-        settings = {name: options[name] for name in ("times", "scaling", "allow_missing", "drop_shared")}
-        result = external.apply(signature, X, data.y, **settings)
-        result.add_symbols(data.symbols)
-        result.to_csv(staging)
-        digest = hashlib.sha256(path.read_bytes()).hexdigest()
-        write_record(
-            staging, "apply", options, [data], signature_sha256=digest, findings=result.findings, notes=result.notes
-        )
-        closing = add_report(result, staging, data, options)
+    path = signature_file(options["signature"])
+    signature, rivals = read_signature(path), read_rivals(options["rivals"], beside=path.parent)
+    with open_results(options | {"rivals": rival_files(options["rivals"])}, "apply") as staging:
+        cohorts = open_each_cohort(options, **_reading(signature, rivals, options))
+        if options["save_adapted"] and len(cohorts) > 1:
+            raise InputError("--save-adapted fits the signature to one platform, so give one cohort at a time.")
+        for data in cohorts.values():
+            click.echo(f"{data.account}\n")
+        result = application.apply(signature, cohorts, rivals=rivals, **{name: options[name] for name in _FOR_APPLY})
+        result.write(staging)
+        if options["save_adapted"]:
+            [adapted] = result.adapted.values()
+            adapted.save(staging / "adapted_signature.json")
+        datasets, digest = list(cohorts.values()), hashlib.sha256(path.read_bytes()).hexdigest()
+        write_record(staging, "apply", options, datasets, signature_sha256=digest, **sentences_of(result))
+        closing = add_report(result, staging, datasets, options)
     click.echo(f"{result}\n\n{closing}")
+
+
+def _reading(signature: "Signature", rivals: dict[str, "Signature | str"], options: dict[str, Any]) -> dict[str, Any]:
+    """What the readers need to know of the formulas, to read a cohort as training was read."""
+    formulas = [signature, *(rival for rival in rivals.values() if not isinstance(rival, str))]
+    preparation: Any = signature.preparation or {"transform": "none"}
+    # Another platform may come logged where training did not, or the reverse; a published formula does not say.
+    is_other_platform = options["scaling"] == "cohort" or signature.scaling == "cohort" or not signature.baselines
+    if is_other_platform and preparation["transform"] != "logcpm":
+        preparation = None
+    return {
+        "preparation": preparation,
+        "require_outcome": False,
+        "prefer": signature.origin,
+        "known_genes": list(dict.fromkeys(gene for formula in formulas for gene in formula.genes)),
+        "known_symbols": {gene: symbol for formula in formulas for gene, symbol in formula.symbols.items()},
+        "clinical_columns": [*signature.covariates, *signature.strata, *compared_columns(options, rivals)],
+    }

@@ -9,6 +9,16 @@ from survsel.storage.record import RECORD
 
 if TYPE_CHECKING:
     from data_loaders import Dataset
+    from survsel.reporting.results import Result
+
+
+def sentences_of(result: "Result") -> dict[str, Any]:
+    return {
+        "verdict": result.verdict.text,
+        "warnings": result.warnings,
+        "findings": result.findings,
+        "notes": result.notes,
+    }
 
 
 def write_record(folder: Path, command: str, settings: dict[str, Any], datasets: list["Dataset"], **more: Any) -> None:

@@ -6,17 +6,30 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from survsel.cli.cohort_options import cohort_options, open_cohort
+from survsel.cli.comparison_options import compared_columns, comparison_options, read_rivals, rival_files
 from survsel.cli.option_types import COUNT, NAMES, SIZE, TIMES, WordOr
-from survsel.cli.run_options import add_report, cluster, run_options
-from survsel.errors import InputError
+from survsel.cli.run_options import add_report, cluster, open_results, run_options
+from survsel.errors import InputError, listed
 
 if TYPE_CHECKING:
     from data_loaders import Dataset
-    from survsel.methods.result import Selection
+    from survsel.reporting.results import Selection
 
 _SHARED = ("optimizer", "population", "iterations")
-_FOR_SELECTOR = ("penalizer", "pool_size", "refine", "calibrate", "covariates", "strata", "include", "engine", "ties")
-_FOR_VALIDATE = ("baselines", "permutations", "times")
+_FOR_SELECTOR = (
+    "penalizer",
+    "pool_size",
+    "refine",
+    "calibrate",
+    "covariates",
+    "strata",
+    "include",
+    "engine",
+    "ties",
+    "filter_p",
+    "panel",
+)
+_FOR_VALIDATE = ("permutations", "times", "adjust", "by")
 
 
 @click.command()
@@ -25,6 +38,18 @@ _FOR_VALIDATE = ("baselines", "permutations", "times")
 @click.option("--strata", help="Clinical columns whose values get their own baseline hazard.", **NAMES)
 @click.option("--include", help="Genes forced into the list.", **NAMES)
 @click.option("--candidates", type=Path, metavar="FILE", help="Choose only among these genes, one on each line.")
+@click.option(
+    "--filter-p",
+    type=click.FloatRange(0, 1, min_open=True),
+    metavar="P",
+    help="Keep only genes whose own Cox test has a p-value below P, inside each fold.",
+)
+@click.option(
+    "--panel",
+    type=WordOr(click.IntRange(min=1), "shortest"),
+    metavar="N|shortest",
+    help="Make this panel the signature, and validate that choice.",
+)
 @click.option("--genes", help="Exactly N genes; none sets no limit.  [default: tuned, at most 20]", **SIZE)
 @click.option("--optimizer", default="aoaga", metavar="NAME", show_default=True, help="See `survsel optimizers`.")
 @click.option("--population", default=25, help="Candidates in each iteration.", **COUNT)
@@ -52,65 +77,76 @@ _FOR_VALIDATE = ("baselines", "permutations", "times")
     **NAMES,
 )
 @click.option("--permutations", default=0, type=click.IntRange(min=0), metavar="N", help="Shuffles for a p-value.")
-@click.option("--times", help="Horizons of AUC and Brier score.  [default: quartiles of the event times]", **TIMES)
+@click.option("--times", help="Horizons of AUC, Brier score and calibration.  [default: round ones]", **TIMES)
+@comparison_options
 @run_options
 def select(**options: Any) -> None:
     """Choose a short gene list, and measure on held-out patients how well it predicts."""
-    from survsel.cli.record import write_record
-    from survsel.storage.folder import results_folder
+    from survsel.cli.record import sentences_of, write_record
 
-    out = options["out"]
     if not options["validate"]:
-        _refuse_given(("folds", "repeats", *_FOR_VALIDATE), "with --no-validate")
-    with results_folder(out, options["overwrite"], "select") as staging, cluster(options["scheduler"]):
-        clinical = [*(options["covariates"] or []), *(options["strata"] or [])]
-        data = open_cohort(options, clinical_columns=clinical)
+        _refuse_given(("folds", "repeats", "baselines", "rivals", *_FOR_VALIDATE), "with --no-validate")
+    with (
+        open_results(options | {"rivals": rival_files(options["rivals"])}, "select") as staging,
+        cluster(options["scheduler"]),
+    ):
+        rivals = read_rivals(options["rivals"])
+        columns = [*(options["covariates"] or []), *(options["strata"] or []), *compared_columns(options, rivals)]
+        forced = [*(options["include"] or []), *(options["as_genes"] or [])]
+        data = open_cohort(options, clinical_columns=columns, as_genes=forced)
         click.echo(f"{data.account}\n")
-        if data.is_survival:
-            result = _select_genes(data, clinical, options)
-            result.to_csv(staging)
-            write_record(staging, "select", options, [data], findings=result.findings, notes=result.notes)
-            summary, closing = str(result), add_report(result, staging, data, options)
-        else:
-            summary, closing = _select_features(data, staging, options)
-            write_record(staging, "select", options, [data])
-    click.echo(f"{summary}\n\n{closing}")
+        result = _select_genes(data, rivals, options) if data.is_survival else _select_features(data, options)
+        result.write(staging)
+        write_record(staging, "select", options, [data], **sentences_of(result))
+        closing = add_report(result, staging, data, options)
+    click.echo(f"{result}\n\n{closing}")
 
 
-def _select_genes(data: "Dataset", clinical: list[str], options: dict[str, Any]) -> "Selection":
+def _select_genes(data: "Dataset", rivals: dict[str, Any], options: dict[str, Any]) -> "Selection":
     from data_loaders.files.name_list import read_name_list
-    from survsel.evaluation.cross_validation import validate
-    from survsel.methods.cox_selector import CoxSelector
-    from survsel.methods.result import describe
+    from survsel.analysis.description import describe, with_test_cohorts
+    from survsel.analysis.line_up import named_rivals
+    from survsel.analysis.validation import validate
+    from survsel.methods.cox_method import CoxMethod
 
-    selector = CoxSelector(
+    method = CoxMethod(
         n_genes=options["genes"],
         random_state=options["seed"],
+        cohort="cohort" if data.cohorts else None,
         candidates=None if options["candidates"] is None else read_name_list(options["candidates"]),
         **{name: options[name] for name in _SHARED + _FOR_SELECTOR},
     )
-    X = data.with_clinical(clinical) if clinical else data.X
+    groups = options["risk_groups"]
+    if not options["validate"]:
+        return with_test_cohorts(describe(method.fit(data), data, risk_groups=groups), data, risk_groups=groups)
+    baselines = named_rivals([name for name in options["baselines"] or [] if name != "none"])
+    if taken := set(baselines) & set(rivals):
+        raise InputError(f"The rival {listed(taken)} has the name of a baseline. Give it another.")
+    settings = {name: options[name] for name in _FOR_VALIDATE}
+    return validate(method, data, **_splits(options), baselines=baselines | rivals, risk_groups=groups, **settings)
+
+
+def _select_features(data: "Dataset", options: dict[str, Any]) -> "Selection":
+    from survsel import KNNSelector, describe, validate
+
+    _refuse_given(
+        ("candidates", "baselines", "rivals", "risk_groups", *_FOR_SELECTOR, *_FOR_VALIDATE), "for class labels"
+    )
+    selector = KNNSelector(
+        max_features=None if options["genes"] == "auto" else options["genes"],
+        random_state=options["seed"],
+        **{name: options[name] for name in _SHARED},
+    )
     if options["validate"]:
-        settings = {name: options[name] for name in _FOR_VALIDATE}
-        settings["baselines"] = [name for name in settings["baselines"] or [] if name != "none"]
-        folds, repeats, seed, jobs = (options[name] for name in ("folds", "repeats", "seed", "jobs"))
-        result: Selection = validate(selector, X, data.y, folds, repeats, seed, jobs, **settings)
-    else:
-        result = describe(selector.fit(X, data.y), X, data.y)
-        result.findings.insert(0, "The list was not validated: nothing here shows how well it predicts.")
-    result.add_symbols(data.symbols)
-    return result
+        return validate(selector, data, **_splits(options))
+    return describe(selector.fit(data.X, data.y), data)
 
 
-def _select_features(data: "Dataset", folder: Path, options: dict[str, Any]) -> tuple[str, str]:
-    from survsel.cli.select_knn import select_labelled
-    from survsel.reporting.class_selection import ClassSelection
-
-    _refuse_given(("candidates", *_FOR_SELECTOR, *_FOR_VALIDATE), "for class labels")
-    names = (*_SHARED, "seed", "jobs", "folds", "repeats", "validate")
-    settings = {name: options[name] for name in names} | {"n_features": options["genes"]}
-    summary, tables = select_labelled(data, folder, **settings)
-    return summary, add_report(ClassSelection(tables, settings), folder, data, options)
+def _splits(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in ("folds", "repeats")} | {
+        "random_state": options["seed"],
+        "n_jobs": options["jobs"],
+    }
 
 
 def _refuse_given(names: tuple[str, ...], when: str) -> None:

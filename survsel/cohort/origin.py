@@ -1,8 +1,10 @@
 """What is known about how a cohort was recorded and read, which its numbers do not show."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypedDict
+
+from survsel.errors import InputError, require_choice
 
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 
@@ -67,3 +69,12 @@ class Origin:
     exclusions: Mapping[str, int] = field(default_factory=dict)
     as_genes: tuple[str, ...] = ()
     placeholder_genes: bool = False
+
+    def in_unit(self, stated: str | None) -> "Origin":
+        """With the time unit that the user stated, which must not contradict a known one."""
+        if stated is None:
+            return self
+        require_choice("The time unit", stated, DAYS_IN)
+        if self.time_unit not in (None, stated):
+            raise InputError(f"The times are known to be in {self.time_unit}, not {stated}. Leave the unit out.")
+        return replace(self, time_unit=stated)

@@ -1,11 +1,14 @@
-"""Survival outcomes: the forms users give them in, and the checks every fit relies on."""
+"""Outcomes: the forms that users give them in, and the checks that every fit relies on."""
 
-from dataclasses import replace
+import re
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from survsel.cohort import vocabulary
+from survsel.cohort.frames import annotations_of, is_dataset, paired, row_names
 from survsel.cohort.origin import Origin
 from survsel.errors import InputError, listed
 
@@ -13,24 +16,46 @@ _FORMS = (
     "y must be a structured array of (event, time), as sksurv.util.Surv makes, "
     "or a DataFrame with columns 'event' and 'time'."
 )
+_ENTRY = re.compile(r"(^|_)(entry|enter|start|tstart|trunc\w*|left|time0|t0)(_|$)")
 
 
-def as_outcome(y: Any, patients: pd.Index) -> tuple[np.ndarray, np.ndarray]:
-    """Checked (event, time) arrays, of bool and float, for the rows named ``patients``."""
-    if isinstance(y, pd.DataFrame) and {"event", "time"} <= set(y.columns):
-        if len(y) == len(patients) and patients.is_unique and set(y.index) == set(patients):
-            y = y.loc[patients]
-        elif y.index.inferred_type == patients.inferred_type == "string" and not y.index.equals(patients):
-            strays = listed(patients.symmetric_difference(y.index)) or "some are repeated"
-            raise InputError(f"X and y do not name the same patients, once each: {strays}.")
-        fields = y["event"], y["time"]
-    elif len(names := list(getattr(getattr(y, "dtype", None), "names", None) or ())) == 2:
-        time_first = names[0] == "time" or names[1] == "event" or y.dtype[1].kind == "b"
-        fields = (y[names[1]], y[names[0]]) if time_first else (y[names[0]], y[names[1]])
-    else:
-        raise InputError(_FORMS)
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Right-censored follow-up: ``event`` (n,) of bool, and ``time`` (n,) of float."""
+
+    event: np.ndarray
+    time: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, rows: Any) -> "Outcome":
+        return Outcome(self.event[rows], self.time[rows])
+
+    @property
+    def n_events(self) -> int:
+        return int(self.event.sum())
+
+    def require_events(self, minimum: int, purpose: str) -> None:
+        """Refuse a cohort with fewer than ``minimum`` events."""
+        if not self.n_events:
+            raise InputError(f"There are no events: all {len(self)} patients are censored. Check the status coding.")
+        if self.n_events < minimum:
+            raise InputError(
+                f"Too few events: {purpose} needs at least {minimum}, and this cohort has {self.n_events}."
+            )
+
+
+def as_outcome(y: Any, X: Any) -> Outcome:
+    """The checked outcome of each row of X."""
+    y, patients = paired(y, X), row_names(X)
+    event, time = (y[name] for name in _fields(y))
+    if time.dtype.kind == "M":
+        raise InputError("The times are dates. Give each patient's length of follow-up, by subtracting the start.")
+    if time.dtype.kind == "m":
+        time = time / np.timedelta64(1, "D")
     try:
-        event, time = (np.asarray(field, float) for field in fields)
+        event, time = np.asarray(event, float), np.ascontiguousarray(time, float)
     except (TypeError, ValueError) as error:
         raise InputError(f"Events must be True/False or 1/0, and times must be numbers: {error}.") from error
     if len(time) != len(patients):
@@ -42,7 +67,49 @@ def as_outcome(y: Any, patients: pd.Index) -> tuple[np.ndarray, np.ndarray]:
     ):
         if wrong.any():
             raise InputError(f"{fault} for patients {listed(patients[wrong])}. Correct or drop them.")
-    return event.astype(bool), np.ascontiguousarray(time)
+    return Outcome(event.astype(bool), time)
+
+
+def _fields(y: Any) -> tuple[str, str]:
+    """The names of y's event and time."""
+    if isinstance(y, pd.DataFrame) and {"event", "time"} <= set(y.columns):
+        for name, column in y.items():
+            if _ENTRY.search(vocabulary.plain(str(name))) and (column.dropna() != 0).any():
+                raise InputError(
+                    f"y has a column {name!r}, but survsel has no delayed entry: every patient is at risk from time 0. "
+                    "If that is right for this study, drop the column."
+                )
+        return "event", "time"
+    names = list(getattr(getattr(y, "dtype", None), "names", None) or ())
+    if len(names) != 2:
+        raise InputError(_FORMS)
+    time_first = names[0] == "time" or names[1] == "event" or y.dtype[1].kind == "b"
+    return (names[1], names[0]) if time_first else (names[0], names[1])
+
+
+def as_labels(y: Any, X: Any) -> np.ndarray:
+    """One checked class label for each row of X."""
+    y, rows = paired(y, X), row_names(X)
+    labels = np.asarray(y)
+    if labels.ndim != 1 or labels.dtype.names:
+        raise InputError("y must hold one class label for each row. For survival outcomes use the Cox objective.")
+    if len(labels) != len(rows):
+        raise InputError(f"The lengths differ: X has {len(rows)} rows, but y has {len(labels)}.")
+    if (missing := pd.isna(np.asarray(y, object))).any():
+        raise InputError(f"The class is missing for rows {listed(rows[missing])}. Correct or drop them.")
+    if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
+        raise InputError("y holds continuous values, but KNN needs class labels.")
+    return labels
+
+
+def own_outcome(X: Any, y: Any) -> Any:
+    """y, or without it the outcome that X holds: a Dataset's, or the columns event and time of AnnData's obs."""
+    if y is not None:
+        return y
+    annotations = annotations_of(X)
+    if annotations is not None and {"event", "time"} <= set(annotations.columns):
+        return annotations
+    return X.y if is_dataset(X) else None
 
 
 def outcome_array(event: Any, time: Any, origin: Origin | None = None) -> np.ndarray:
@@ -59,18 +126,15 @@ def outcome_array(event: Any, time: Any, origin: Origin | None = None) -> np.nda
 
 
 def origin_of(y: Any) -> Origin:
-    """The origin that `outcome_array` gave y. Times that have been changed since have no known endpoint or unit."""
+    """What `outcome_array` recorded, or else what y's own names and types show.
+
+    Times that have been changed since they were read have no known endpoint or unit.
+    """
     recorded = getattr(getattr(y, "dtype", None), "metadata", None) or {}
-    if "origin" not in recorded:
-        return Origin()
-    if np.isin(y["time"], recorded["times"]).all():
-        return recorded["origin"]
-    return replace(recorded["origin"], endpoint=None, outcome_columns=(), time_unit=None)
-
-
-def require_events(event: np.ndarray, minimum: int, purpose: str) -> None:
-    """Refuse a cohort with fewer than ``minimum`` events."""
-    if not event.any():
-        raise InputError(f"There are no events: all {len(event)} patients are censored. Check the status coding.")
-    if event.sum() < minimum:
-        raise InputError(f"Too few events: {purpose} needs at least {minimum}, and this cohort has {event.sum()}.")
+    if "origin" in recorded:
+        if np.isin(y["time"], recorded["times"]).all():
+            return recorded["origin"]
+        return replace(recorded["origin"], endpoint=None, outcome_columns=(), time_unit=None)
+    event, time = _fields(y)
+    unit = "days" if y[time].dtype.kind == "m" else vocabulary.unit_of(time)
+    return Origin(endpoint=vocabulary.endpoint_of(time, event), outcome_columns=(time, event), time_unit=unit)

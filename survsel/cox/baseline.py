@@ -21,8 +21,14 @@ class Baseline(NamedTuple):
 
     def survival(self, risk: np.ndarray, times: np.ndarray) -> np.ndarray:
         """(patients, times): the probability of being event-free. It stays level after the last death."""
-        hazard = np.append(0.0, self.cumulative_hazard)[np.searchsorted(self.times, times, side="right")]
-        return np.exp(-np.outer(_relative_hazard(risk), hazard))
+        return np.exp(-np.outer(_relative_hazard(risk), self.at(times)))
+
+    def own_survival(self, risk: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """`survival` of each patient at that patient's own time."""
+        return np.exp(-_relative_hazard(risk) * self.at(times))
+
+    def at(self, times: np.ndarray) -> np.ndarray:
+        return np.append(0.0, self.cumulative_hazard)[np.searchsorted(self.times, times, side="right")]
 
 
 def _relative_hazard(risk: np.ndarray) -> np.ndarray:

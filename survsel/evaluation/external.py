@@ -1,188 +1,191 @@
-"""A frozen signature on a new cohort: risks for anyone, and external figures where outcomes are known."""
+"""Frozen scores on a new cohort: a split with no training side."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from os import PathLike
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from survsel.cohort.frames import as_frame, as_numbers
-from survsel.cohort.outcome import as_outcome
+from survsel.cohort.intake import require_known_at_start
+from survsel.cohort.levels import stratum_labels
+from survsel.cohort.new_cohorts import NewCohort
+from survsel.cohort.outcome import Outcome
 from survsel.errors import InputError, listed
-from survsel.evaluation.evaluation import (
-    OURS,
-    Evaluated,
-    Evaluation,
-    Scores,
-    as_horizons,
-    group_curves,
-    require_one_row_each,
-    verdicts,
-)
-from survsel.evaluation.matching import match
-from survsel.evaluation.regression import external_tests
-from survsel.methods.result import risk_table
-from survsel.metrics.accuracy import Observed
-from survsel.metrics.calibration import calibration_table
-from survsel.metrics.horizons import time_grid
-from survsel.metrics.kaplan_meier import censoring_curve
-from survsel.metrics.measure import Measure
-from survsel.model.clinical import code, gap_notes, stratum_labels
-from survsel.model.signature import Signature
-from survsel.storage.files import PathName
+from survsel.evaluation.evidence import RESERVED_NAMES
+from survsel.evaluation.held_out import OURS, Prediction
+from survsel.evaluation.matching import Matched, find, match
+from survsel.metrics.kaplan_meier import survival_curve
+from survsel.model.calibration import cutoffs, estimate_baselines
+from survsel.model.covariates import code
+from survsel.model.fingerprints import Fingerprints
+from survsel.model.signature import FEWEST_TO_SCALE, Signature
+
+Rival = Signature | str  # a formula, or the name of a column of scores
 
 
-@dataclass(eq=False, repr=False)
-class Application(Evaluated):
-    """``evaluation`` is "external", "apparent" if any patient was in training, or None without outcomes.
+class Matching(NamedTuple):
+    """The user's choices where a cohort does not suit a signature as it is."""
 
-    ``signature`` is the one given; ``tables["genes"]`` is the formula as it was used on this cohort.
-    """
-
-    evaluation: str | None
+    scaling: str = "auto"
+    allow_missing: bool = False
+    drop_shared: bool = False
 
 
-def apply(
-    signature: Signature | PathName,
-    X: Any,
-    y: Any = None,
-    *,
-    times: Sequence[float] | None = None,
-    scaling: str = "auto",
-    allow_missing: bool = False,
-    drop_shared: bool = False,
-    rivals: Mapping[str, Signature] | None = None,
-) -> Application:
-    """Score a cohort with no refit.
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """A cohort matched to a signature and its rivals. ``seen`` flags, by method, the patients it was trained on."""
 
-    Parameters
-    ----------
-    signature : Signature or path
-    X : DataFrame (n, columns)
-        Genes, covariates and strata are found by name, and values are not transformed.
-    y : structured array (n,) of (event, time), optional
-    times : list of float, optional
-        Times, in the training unit, of each patient's survival probability and of the AUC and Brier score.
-    scaling : {"auto", "training", "cohort"}
-        Whose centres and scales to use. "auto" uses training's, and stops if the values plainly do not fit them.
-    allow_missing : bool
-        Go on without signature genes that X lacks.
-    drop_shared : bool
-        Leave out patients who were in training, so that the figures are external.
-    rivals : dict, optional
-        Other signatures, by name, to compare on the same patients.
-    """
-    if not isinstance(signature, Signature | str | PathLike):
-        raise InputError(f"apply takes a Signature, such as selector.signature_, or its file; not {signature!r}.")
-    given = signature if isinstance(signature, Signature) else Signature.load(signature)
-    frame = as_frame(X)
-    if y is not None:
-        require_one_row_each(frame)
-    outcome = None if y is None else np.column_stack(as_outcome(y, frame.index))
-    event, time = (None, None) if outcome is None else outcome.T
-    genes = pd.DataFrame(as_numbers(frame.reindex(columns=given.genes)), columns=given.genes)
-    shared = given.fingerprints.match(frame.index, genes, event, time, given.gene_table())
-    notes = []
-    if shared.any():
-        who = f"{shared.sum()} of the {len(frame)} patients ({listed(frame.index[shared], 5)}) were in training"
-        if drop_shared and shared.all():
-            raise InputError(f"{who}, so none is left to score.")
-        if drop_shared:
-            frame, outcome, shared = frame[~shared], None if outcome is None else outcome[~shared], shared[~shared]
-        advice = "" if shared.all() else " --drop-shared (in Python, drop_shared=True) leaves them out."
-        notes.append(f"{who}, and were left out." if drop_shared else f"{who}, so any figure here is apparent.{advice}")
-    used, changes = match(given, frame, scaling, allow_missing)
-    notes += changes
-    scores = risk_table(used, frame)
-    notes += gap_notes(frame, used.covariates)
-    if times is not None:
-        for horizon, survival in used.survival(frame, times).items():
-            scores[f"survival_at_{horizon:g}"] = survival.to_numpy()
-    tables = {"genes": used.gene_table(), "risk_scores": scores.assign(in_training=shared)}
-    if used.terms:
-        tables["covariates"] = used.covariate_table()
-    high = int((scores["risk_group"] == "high").sum())
-    findings = [
-        f"Patients scored: {len(frame)} ({high} high risk and {len(frame) - high} low, by the training cut-off)."
-    ]
-    if outcome is None:
-        return Application(given, tables, findings, notes, None)
+    cohort: NewCohort
+    ours: Matched
+    rivals: dict[str, Matched | np.ndarray]
+    seen: dict[str, np.ndarray]
+    warnings: list[str]
+    notes: list[str]
 
-    event, time, label = outcome[:, 0] == 1, outcome[:, 1], "apparent" if shared.any() else "external"
-    tables["risk_scores"] = tables["risk_scores"].assign(time=time, event=event.astype(int))
-    others = {
-        name: match(rival, frame, scaling, allow_missing)[0] for name, rival in (rivals or {}).items() if rival.genes
-    }
-    tables |= _figures(used, dict(rivals or {}) | others, frame, tables["risk_scores"], times, label, notes)
-    findings = verdicts(tables) + findings + _group_findings(tables)
-    return Application(given, tables, findings, notes, label)
+    @property
+    def outcome(self) -> Outcome:
+        assert self.cohort.outcome is not None
+        return self.cohort.outcome
+
+    @property
+    def stratum(self) -> np.ndarray:
+        return stratum_labels(self.ours.frame, self.ours.signature.strata, self.ours.signature.baselines)
 
 
-def _figures(
-    signature: Signature,
-    rivals: dict[str, Signature],
-    frame: pd.DataFrame,
-    risks: pd.DataFrame,
-    times: Sequence[float] | None,
-    label: str,
-    notes: list[str],
-) -> dict[str, pd.DataFrame]:
-    event, time = risks["event"].to_numpy(bool), risks["time"].to_numpy()
-    horizons, strata = as_horizons(times, event, time), pd.factorize(stratum_labels(frame, signature.strata))[0]
-    observed = Observed(event, time, strata, censoring_curve(event, time), time_grid(horizons))
-    scores = Scores(np.arange(len(frame)), observed)
-    survival = scores.add(OURS, signature, frame)
-    for name, rival in rivals.items():
-        scores.add(name, rival, frame)
-    covariates = code(frame, signature.terms)
-    if signature.terms:
-        scores.measures["clinical"] = observed.discrimination(
-            (covariates * [term.coefficient_alone for term in signature.terms]).sum(axis=1)
+def require_own_names(rivals: Mapping[str, object]) -> None:
+    if taken := [name for name in rivals if not isinstance(name, str) or name.lower() in RESERVED_NAMES]:
+        raise InputError(f"A rival needs a name of its own, as text; {listed(taken)} is taken by survsel's results.")
+
+
+def matched(signature: Signature, rivals: Mapping[str, Rival], cohort: NewCohort, how: Matching) -> Scored:
+    """Find each formula's genes and training patients in the cohort, and check that it suits them."""
+    formulas = {OURS: signature} | {name: rival for name, rival in rivals.items() if isinstance(rival, Signature)}
+    found = {name: find(formula, cohort.frame, cohort.origin, cohort.outcome) for name, formula in formulas.items()}
+    shared = np.any([genes.seen for genes in found.values()], axis=0)
+    warnings, notes = list(cohort.warnings), list(found[OURS].notes)
+    if how.drop_shared and shared.any():
+        who = _who(cohort, shared)
+        if shared.all():
+            raise InputError(f"{who} were in training, so none is left to score.")
+        warnings.append(f"{who} were in training, and were left out.")
+        cohort = cohort.without(shared, "Patients who were in training")
+        found = {name: one._replace(genes=one.genes[~shared], seen=one.seen[~shared]) for name, one in found.items()}
+
+    used: dict[str, Matched] = {}
+    for name, formula in formulas.items():
+        whose, seen = "" if name == OURS else f"{name}: ", found[name].seen
+        # A signature that expects another platform is compared with rivals that are told so too.
+        scaling = "cohort" if signature.scaling == "cohort" and formula.scaling == "training" else how.scaling
+        try:
+            used[name] = match(formula, found[name].genes, cohort.clinical, cohort.origin, scaling, how.allow_missing)
+        except InputError as error:
+            raise InputError(f"{whose}{error}") from error
+        warnings += [whose + warning for warning in used[name].warnings]
+        if seen.any():
+            advice = "" if seen.all() else " --drop-shared (in Python, drop_shared=True) leaves them out."
+            warnings.append(f"{whose}{_who(cohort, seen)} were in training, so the figures are apparent.{advice}")
+    ours, others = used.pop(OURS), dict[str, Matched | np.ndarray](used)
+    for name, column in rivals.items():
+        if isinstance(column, str):
+            others[name] = score_column(cohort.clinical, column, cohort.outcome, notes)
+    return Scored(cohort, ours, others, {name: one.seen for name, one in found.items()}, warnings, notes + ours.notes)
+
+
+def _who(cohort: NewCohort, flags: np.ndarray) -> str:
+    return f"{flags.sum()} of the {len(flags)} patients ({listed(cohort.frame.index[flags], 5)})"
+
+
+def score_column(clinical: pd.DataFrame, name: str, outcome: Outcome | None, notes: list[str]) -> np.ndarray:
+    """A clinical score as a risk. Gaps take its mean, and ``notes`` gains their count."""
+    if name not in clinical:
+        raise InputError(
+            f"The rival {name} is neither a file nor a clinical column. The columns: {listed(clinical, 30)}."
         )
-    if doubt := _doubt_about_times(signature, time, horizons):
-        notes.append(f"There are no Brier scores or calibration groups: {doubt}. C and AUC do not depend on the unit.")
-        survival[:] = np.nan
-        for measures in scores.measures.values():
-            measures |= {key: Measure.missing(len(frame), doubt) for key in measures if key[0].endswith("brier")}
-    tables = Evaluation([scores], event, label).tables(horizons)
-    if label == "external" and event.any():
-        middle = horizons[len(horizons) // 2]
-        predicted = survival[:, observed.times == middle][:, 0]
-        tables["calibration"] = calibration_table(predicted, event, time, middle).assign(evaluation=label)
-        tables["kaplan_meier"] = group_curves(risks["risk_group"].to_numpy(), event, time, label)
-        tests = external_tests(risks, covariates, event, time, strata)
-        tables |= {name: table.assign(evaluation=label) for name, table in tests.items()}
-    return tables
+    values = pd.to_numeric(clinical[name].astype(object), errors="coerce").astype(float)
+    if values.count() < clinical[name].count() or not np.isfinite(values.mean()):
+        raise InputError(f"The rival {name} must hold numbers, higher meaning riskier. Recode it.")
+    if outcome is not None:
+        require_known_at_start(values.to_frame(), outcome)
+    if gaps := values.isna().sum():
+        notes.append(f"The rival {name} is missing for {gaps} of the patients, who get its mean.")
+    return values.fillna(values.mean()).to_numpy()
 
 
-def _doubt_about_times(signature: Signature, time: np.ndarray, horizons: np.ndarray) -> str:
-    """Why the training baseline may not speak of these times; empty if it does."""
-    longest = max(baseline.follow_up for baseline in signature.baselines.values())
-    # Years, months and days differ at least twelvefold.
-    if horizons.max() > longest or not 1 / 6 < time.max() / longest < 6:
-        return f"follow-up runs to {time.max():g} here and to {longest:g} in training, so the units may differ"
-    return ""
+def predict(used: Matched, times: np.ndarray, own_times: np.ndarray | None = None) -> Prediction:
+    """Survival is NaN where training has no baseline for a stratum, or did not follow patients so long."""
+    signature, frame = used.signature, used.frame
+    gene_score = signature.gene_score(frame)
+    risk = gene_score + signature.clinical_score(frame)
+    survival, own_survival = np.full((len(risk), len(times)), np.nan), np.full(len(risk), np.nan)
+    for rows, baseline in signature.baselines_of(frame):
+        if baseline is not None:
+            survival[rows] = np.where(times <= baseline.follow_up, baseline.survival(risk[rows], times), np.nan)
+            if own_times is not None:
+                own_survival[rows] = baseline.own_survival(risk[rows], own_times[rows])
+    return Prediction(risk, gene_score, survival=survival, own_survival=own_survival, genes=signature.genes)
 
 
-def _group_findings(tables: dict[str, pd.DataFrame]) -> list[str]:
-    if "tests" not in tables:
-        return []
-    words = {
-        "high_vs_low": "of high against low risk",
-        "risk_per_sd": "for each standard deviation of risk",
-        "gene_score_per_sd_adjusted": "for each standard deviation of the gene score, beside the covariates",
-    }
-    tests = tables["tests"].set_index(["test", "term"])["p"]
-    sentences = []
-    for row in tables["hazard_ratios"].itertuples():
-        opening = f"Hazard ratio {words[row.term]}"
-        if np.isnan(row.hazard_ratio):
-            sentences.append(f"{opening}: none, since {row.note}.")
+def predictions(scored: Scored, times: np.ndarray, with_probabilities: bool) -> dict[str, Prediction]:
+    """Ours, the rivals' and those without genes. The last get a baseline from this cohort's own outcomes."""
+    signature, outcome, stratum = scored.ours.signature, scored.outcome, scored.stratum
+    said = {}
+    for name, used in {OURS: scored.ours, **scored.rivals}.items():
+        if isinstance(used, np.ndarray):
+            said[name] = Prediction(used)
             continue
-        log_rank = f"; log-rank p = {tests['log_rank', row.term]:.2g}" if row.term == "high_vs_low" else ""
-        drift = tests["proportional_hazards", row.term]
-        warning = f" It seems to change over time (proportional hazards p = {drift:.2g})." * bool(drift < 0.05)
-        sentences.append(f"{opening}: {row.hazard_ratio:.2f} ({row.lower:.2f} to {row.upper:.2f}{log_rank}).{warning}")
-    return sentences
+        said[name], theirs, ours = predict(used, times, outcome.time), used.signature.origin, signature.origin
+        is_alike = (theirs.endpoint, theirs.time_unit) == (ours.endpoint, ours.time_unit)
+        if not (with_probabilities and is_alike and used.signature.baselines):
+            said[name] = replace(said[name], survival=None, own_survival=None)
+    curves = np.empty((2, len(outcome), len(times)))
+    alone = (code(scored.ours.frame, signature.terms) * [term.coefficient_alone for term in signature.terms]).sum(
+        axis=1
+    )
+    for label, baseline in estimate_baselines(alone, outcome, stratum).items():
+        rows = stratum == label
+        curves[0, rows] = baseline.survival(alone[rows], times)
+        curves[1, rows] = survival_curve(outcome.event[rows], outcome.time[rows]).at(times)
+    if signature.terms:
+        said["clinical"] = Prediction(alone, survival=curves[0] if with_probabilities else None)
+    if with_probabilities:
+        said["kaplan_meier"] = Prediction(survival=curves[1])
+    return said
+
+
+def groups_of(signature: Signature, risk: np.ndarray, groups: int) -> tuple[np.ndarray, list[str]]:
+    """Each patient's risk group. Where training fixed no cut-offs the cohort's own serve, and a note says so."""
+    if (signature.cutoff if groups == 2 else signature.tertiles) is not None:
+        return signature.group_of(risk, groups), []
+    if len(risk) < FEWEST_TO_SCALE:
+        return np.full(len(risk), "unknown"), ["Training fixed no cut-off, and these patients are too few to give one."]
+    cutoff, tertiles = cutoffs(risk)
+    own = "median" if groups == 2 else "tertiles"
+    note = f"Training fixed no cut-off, so groups were split at the cohort's own {own}."
+    return replace(signature, cutoff=cutoff, tertiles=tertiles).group_of(risk, groups), [note]
+
+
+def adapted(scored: Scored, name: str) -> Signature:
+    """The signature on this cohort's platform, with this cohort's baseline if it has outcomes."""
+    cohort, used, frame = scored.cohort, scored.ours.signature, scored.ours.frame
+    origin, baselines, event, time = (
+        replace(used.origin, preparation=cohort.origin.preparation),
+        used.baselines,
+        None,
+        None,
+    )
+    if cohort.outcome is not None and cohort.outcome.n_events:
+        event, time = cohort.outcome.event, cohort.outcome.time
+        baselines = estimate_baselines(used.predict(frame), cohort.outcome, scored.stratum)
+        origin = replace(cohort.origin, name=origin.name, symbols=origin.symbols)
+    if used.cutoff is None:
+        cutoff, tertiles = cutoffs(used.predict(frame))
+        used = replace(used, cutoff=cutoff, tertiles=tertiles)
+    seen = Fingerprints.take(frame.index, frame[used.genes], event, time, first=used.genes)
+    record = used.provenance.copy()
+    record["adapted_to"] = [*record.get("adapted_to", []), name]
+    if scored.ours.within_cohort:
+        record["score_spread"] = float(used.gene_score(frame).std())
+    return replace(
+        used, baselines=baselines, origin=origin, provenance=record, fingerprints=used.fingerprints.joined(seen)
+    )

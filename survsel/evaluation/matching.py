@@ -1,76 +1,169 @@
 """Fitting a new cohort's columns and scale to a signature, or saying why they do not fit."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from survsel.cohort.frames import as_numbers
-from survsel.cox.scaling import standardise
+from survsel.cohort.frames import as_numbers, columns_named
+from survsel.cohort.names import find_names, match_genes
+from survsel.cohort.origin import Origin
+from survsel.cohort.outcome import Outcome
 from survsel.errors import InputError, listed, require_choice
-from survsel.model.signature import Signature
+from survsel.evaluation.shifts import covariate_shifts, find_outliers, find_shifts
+from survsel.model.covariates import gap_notes
+from survsel.model.signature import Signature, cohort_scaling
 
 SCALINGS = ("auto", "training", "cohort")
-FEWEST_TO_SCALE = 10
-# For the typical gene, in training standard deviations.
-LARGEST_SHIFT, LARGEST_STRETCH = 2.0, 2.5
+_MEND_VALUES = (
+    "Correct each such value, or write NA if it stands for missing. If the whole cohort is on another scale, choose a "
+    "--transform or --scaling cohort."
+)
 
 
-def match(signature: Signature, frame: pd.DataFrame, scaling: str, allow_missing: bool) -> tuple[Signature, list[str]]:
-    """The signature as it applies to this cohort, and notes on what was changed or filled."""
-    require_choice("scaling", scaling, SCALINGS)
-    notes = []
-    theirs, ours = (
-        prepared.get("transform") for prepared in (frame.attrs.get("preparation", {}), signature.preparation)
+class Found(NamedTuple):
+    """A signature's genes in a cohort, under the signature's names, and which patients it saw in training."""
+
+    genes: pd.DataFrame
+    seen: np.ndarray
+    notes: list[str]
+
+
+class Matched(NamedTuple):
+    """A signature as it applies to one cohort, and that cohort's values of its genes and clinical columns."""
+
+    signature: Signature
+    frame: pd.DataFrame
+    within_cohort: bool
+    warnings: list[str]
+    notes: list[str]
+
+
+def find(signature: Signature, frame: pd.DataFrame, origin: Origin, outcome: Outcome | None) -> Found:
+    genes, notes = match_genes(frame, signature.genes, signature.symbols, origin.symbols)
+    genes = genes.loc[:, genes.notna().any()]
+    if genes.empty:
+        raise InputError(
+            f"The data have none of the signature's genes ({listed(signature.genes)}). Their columns are "
+            f"{listed(frame.columns, 5)}: use the same kind of gene name as in training, or map them with --symbols."
+        )
+    renamed = genes.columns.difference(frame.columns)
+    seen = signature.fingerprints.match(
+        frame.index,
+        pd.concat([frame, genes[renamed]], axis=1) if len(renamed) else frame,
+        None if outcome is None else outcome.event,
+        None if outcome is None else outcome.time,
+        formula=signature.gene_table(),
+        death_times=np.concatenate([[], *(baseline.times for baseline in signature.baselines.values())]),
     )
-    if theirs and ours and theirs != ours and scaling == "auto":
-        raise InputError(
-            f"The training values were read with the transform {ours!r}, and these with {theirs!r}. Read them with "
-            "read_cohort(..., preparation=signature.preparation), or choose a scaling to go on as they are."
-        )
-    values = as_numbers(frame.reindex(columns=signature.genes))
-    is_known = ~np.isnan(values)
-    if absent := [gene for gene, known in zip(signature.genes, is_known.any(axis=0), strict=True) if not known]:
-        if len(absent) == len(signature.genes):
-            raise InputError(
-                f"The data have none of the signature's genes ({listed(absent)}). Their columns are "
-                f"{listed(frame.columns, 5)}: use the same kind of gene name as in training."
-            )
-        if not allow_missing:
-            raise InputError(
-                f"The data have no values for {len(absent)} of the signature's {len(signature.genes)} genes: "
-                f"{listed(absent, 50)}. To score without them, add --allow-missing (in Python, allow_missing=True)."
-            )
-        kept = is_known.any(axis=0)
-        values, is_known = values[:, kept], is_known[:, kept]
-        signature = replace(
-            signature,
-            genes=[gene for gene in signature.genes if gene not in absent],
-            **{name: getattr(signature, name)[kept] for name in ("coefficients", "centers", "scales")},
-        )
-        notes.append(f"Scored without {listed(absent, 50)}, which the data lack; the other coefficients are unchanged.")
-    if (is_blank := ~is_known.any(axis=1)).any():
-        raise InputError(
-            f"The patients {listed(frame.index[is_blank])} have no value for any signature gene. Drop them."
-        )
-    if gaps := (~is_known).sum():
-        notes.append(f"Missing gene values ({gaps}) took the gene's mean.")
+    return Found(genes, seen, notes)
 
-    center, scale = standardise(values)[1]
-    if scaling == "cohort":
-        if len(frame) < FEWEST_TO_SCALE:
-            raise InputError(f"Cohort scaling needs at least {FEWEST_TO_SCALE} patients, and there are {len(frame)}.")
-        notes.append("Genes were scaled within this cohort, which assumes a mix of patients like that in training.")
-        return replace(signature, centers=center, scales=np.where(scale > 0, scale, 1.0)), notes
-    shift = np.median(np.abs(center - signature.centers) / signature.scales)
-    stretch = np.median(scale / signature.scales) if len(frame) >= FEWEST_TO_SCALE else 1.0
-    is_shifted = shift > LARGEST_SHIFT + 2 / np.sqrt(len(frame))
-    if scaling == "auto" and (is_shifted or not 1 / LARGEST_STRETCH < stretch < LARGEST_STRETCH):
+
+def match(
+    signature: Signature, genes: pd.DataFrame, clinical: pd.DataFrame, origin: Origin, scaling: str, allow_missing: bool
+) -> Matched:
+    """Check every gene and covariate against training, and settle whose centres and scales are used."""
+    require_choice("scaling", scaling, SCALINGS)
+    if scaling == "training" and signature.scaling == "cohort":
+        raise InputError("This signature was trained on several cohorts, so it has no one training scale to use.")
+    used, warnings = _with_known_genes(signature, genes, allow_missing)
+    values = as_numbers(genes[used.genes])
+    if (is_blank := np.isnan(values).all(axis=1)).any():
         raise InputError(
-            f"These values lie on another scale than in training: the typical gene's mean is {shift:.1f} training "
-            f"standard deviations away{f', and its spread {stretch:.2g} times as wide' * bool(stretch != 1)}. Choose "
-            "--scaling cohort to standardise each gene within this cohort (another platform or normalisation), or "
-            "--scaling training to use the values as they are (in Python, scaling=...). If only one of the two cohorts "
-            "came logged, choose a --transform instead."
+            f"The patients {listed(genes.index[is_blank])} have no value for any signature gene. Drop them."
         )
-    return signature, notes
+    gaps = np.isnan(values).sum()
+    notes = [f"Missing gene values ({gaps}) took the gene's mean."] if gaps else []
+
+    within_cohort = scaling == "cohort" or signature.scaling == "cohort"
+    if within_cohort or signature.scaling == "as written":
+        _refuse_outliers(values, used, genes.index, *_typical(values))
+    if within_cohort:
+        center, scale = cohort_scaling(values)
+        if len(flat := np.array(used.genes)[scale == 0]):
+            warnings.append(f"{listed(flat)} does not vary in this cohort, so it adds nothing to the score.")
+        used = replace(used, centers=center, scales=np.where(scale > 0, scale, 1.0), scaling="training")
+        notes.append("Genes were scaled within each cohort, which assumes a mix of patients like that in training.")
+    elif signature.scaling == "as written":
+        values = np.where(np.isnan(values), np.nanmean(values, axis=0), values)
+    elif scaling == "auto":
+        _refuse_shifts(values, used, genes.index, origin)
+
+    clinical = _clinical_columns(used, clinical, is_checked=scaling != "training")
+    frame = pd.concat([pd.DataFrame(values, genes.index, used.genes), clinical], axis=1)
+    return Matched(used, frame, within_cohort, warnings, notes + gap_notes(clinical, used.covariates))
+
+
+def _with_known_genes(signature: Signature, genes: pd.DataFrame, allow_missing: bool) -> tuple[Signature, list[str]]:
+    kept = np.isin(signature.genes, genes.columns)
+    if kept.all():
+        return signature.among(kept), []
+    weights = np.abs(signature.coefficients)
+    lacking = (
+        f"{(~kept).sum()} of the signature's {len(kept)} genes: {listed(np.array(signature.genes)[~kept], 50)}. They "
+        f"carry {weights[~kept].sum() / (weights.sum() or 1):.0%} of the score's weight"
+    )
+    if not allow_missing:
+        raise InputError(
+            f"The data have no values for {lacking}. To score without them, add --allow-missing (in Python, "
+            "allow_missing=True)."
+        )
+    return signature.among(kept), [f"Scored without {lacking}, which is lost; the other coefficients are unchanged."]
+
+
+def _typical(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each gene's centre and spread in this cohort, as a few wild values would not move them."""
+    low, middle, high = np.nanquantile(values, [0.1, 0.5, 0.9], axis=0, method="nearest")
+    spread = (high - low) / 2.56  # the standard deviation of a normal distribution with these deciles
+    return middle, np.maximum(spread, max(np.median(spread), 1.0))
+
+
+def _refuse_outliers(
+    values: np.ndarray, signature: Signature, ids: pd.Index, centers: np.ndarray, scales: np.ndarray
+) -> None:
+    outliers = find_outliers(values, signature.genes, ids, centers, scales)
+    if outliers:
+        raise InputError(f"{' '.join(outliers[:5])} {_MEND_VALUES}")
+
+
+def _refuse_shifts(values: np.ndarray, signature: Signature, ids: pd.Index, origin: Origin) -> None:
+    record, formula = signature.provenance, (signature.centers, signature.scales, signature.coefficients)
+    _refuse_outliers(values, signature, ids, signature.centers, signature.scales)
+    shifts = find_shifts(values, signature.genes, *formula, record.get("patients"), record.get("score_spread"))
+    if not shifts.reasons:
+        return
+    ours, theirs = signature.preparation.get("transform"), origin.preparation.get("transform")
+    advice = "If only one of the two cohorts came logged, choose a --transform instead."
+    if ours not in (None, "none", theirs):
+        advice = (
+            f"Training was read with the transform {ours}: in Python, repeat it with "
+            "read_cohort(..., preparation=signature.preparation)."
+        )
+    raise InputError(
+        f"These values lie on another scale than in training. {' '.join(shifts.reasons)} Choose --scaling cohort to "
+        "standardise each gene within this cohort (another platform or normalisation), or --scaling training to use "
+        f"the values as they are (in Python, scaling=...). {advice}"
+    )
+
+
+def _clinical_columns(signature: Signature, clinical: pd.DataFrame, is_checked: bool) -> pd.DataFrame:
+    wanted = signature.clinical_columns
+    spelt = find_names(wanted, clinical.columns)
+    if absent := [name for name in wanted if name not in spelt]:
+        raise InputError(
+            f"The data lack these covariates or strata: {listed(absent, 20)}. Add them, or score by the genes alone "
+            "with --genes-only (in Python, genes_only=True)."
+        )
+    clinical = columns_named(clinical, spelt.values()).set_axis(list(spelt), axis=1)[wanted]
+    terms = [term for term in signature.terms if term.level is None]
+    names = [term.covariate for term in terms]
+    centers, scales, coefficients = (
+        np.array([(t.center, t.scale, t.coefficient) for t in terms], float).reshape(-1, 3).T
+    )
+    if is_checked and (shifts := covariate_shifts(as_numbers(clinical[names]), names, centers, scales, coefficients)):
+        raise InputError(
+            f"{' '.join(shifts)} Give it in the unit of training, score by the genes alone with --genes-only, or use "
+            "the values as they are with --scaling training."
+        )
+    return clinical

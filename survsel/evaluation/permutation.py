@@ -1,50 +1,35 @@
 """The permutation test: the whole cross-validation again, with the genes cut loose from their patients."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from survsel.evaluation.outer_fold import Cohort, select_in_fold
-from survsel.methods.cox_selector import CoxSelector
+from survsel.cohort.cohort import Cohort
+from survsel.evaluation.held_out import OURS, HeldOut, given, patient_means
 from survsel.metrics.concordance import harrell_c
-from survsel.metrics.folds import Fold, repeated_folds
 from survsel.metrics.kaplan_meier import log_rank
-from survsel.model.clinical import as_names
 
 
-def mean_held_out(values: Sequence[np.ndarray], folds: Sequence[Fold]) -> np.ndarray:
-    """Each patient's mean over the folds that held that patient out."""
-    rows = np.concatenate([fold.test for fold in folds])
-    return np.bincount(rows, np.concatenate(values)) / np.bincount(rows)
+def shuffled(cohort: Cohort, seed: int) -> Cohort:
+    """The cohort with its rows of genes dealt out anew within strata. Outcomes, covariates and folds stay together."""
+    rows = np.empty(len(cohort), int)
+    drawn = np.lexsort((np.random.default_rng(seed).random(len(rows)), cohort.strata))
+    rows[np.argsort(cohort.strata, kind="stable")] = cohort.rows[drawn]
+    return replace(cohort, rows=rows)
 
 
-def group_separation(percentile: np.ndarray, cohort: Cohort) -> float:
-    """The log-rank z of those above the median training score."""
-    return log_rank(percentile > 50, cohort.y["event"], cohort.y["time"], cohort.strata)
+def statistics(parts: Sequence[HeldOut], cohort: Cohort) -> dict[str, float]:
+    """Held-out C, and the log-rank z of the patients above the median training score."""
+    event, time, strata = cohort.outcome.event, cohort.outcome.time, cohort.strata
+    concordances = [harrell_c(given(said[OURS].risk), event[rows], time[rows], strata[rows]) for rows, said in parts]
+    percentile = given(patient_means(parts, OURS, "percentile", len(cohort)))
+    rows = ~np.isnan(percentile)
+    separation = log_rank(percentile[rows] > 50, event[rows], time[rows], strata[rows])
+    return {"harrell_c": float(pd.Series(concordances).mean()), "log_rank": separation}
 
 
-def run_permutation(
-    selector: CoxSelector, cohort: Cohort, folds: int, repeat_seeds: Sequence[int], seed: int
-) -> tuple[float, float]:
-    """Held-out C and log-rank z for one shuffle within strata. Outcome and covariates move together."""
-    source = np.empty(len(cohort.y), int)
-    drawn = np.lexsort((np.random.default_rng(seed).random(len(source)), cohort.strata))
-    source[np.argsort(cohort.strata, kind="stable")] = drawn
-    frame = cohort.frame.copy(deep=False)
-    for name in as_names(selector.covariates):
-        frame[name] = cohort.frame[name].array.take(source)
-    shuffled = Cohort(frame, cohort.y[source], cohort.strata)
-    splits = repeated_folds(shuffled.y["event"], folds, repeat_seeds)
-    concordances, percentiles = [], []
-    for fold in splits:
-        fitted, _, percentile = select_in_fold(selector, shuffled, fold)
-        risk, y = fitted.signature_.predict(frame, new_levels="average")[fold.test], shuffled.y[fold.test]
-        concordances.append(harrell_c(risk, y["event"], y["time"], cohort.strata[fold.test]))
-        percentiles.append(percentile)
-    return float(pd.Series(concordances).mean()), group_separation(mean_held_out(percentiles, splits), shuffled)
-
-
-def p_value(observed: float, shuffled: pd.Series) -> float:
+def p_value(observed: float, shuffles: pd.Series) -> float:
     """One-sided, counting the observed figure as one of the shuffles."""
-    return np.nan if np.isnan(observed) else float((1 + (shuffled >= observed).sum()) / (1 + shuffled.count()))
+    return np.nan if np.isnan(observed) else float((1 + (shuffles >= observed).sum()) / (1 + shuffles.count()))

@@ -1,5 +1,6 @@
 """What both selectors share: scikit-learn's selector protocol, with features found by name."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from survsel.cohort.frames import as_frame, columns_named
+from survsel.cohort.frames import as_frame, columns_named, has_names, with_annotations
+from survsel.errors import InputError
 
 
 class NamedSelector(SelectorMixin, BaseEstimator):
@@ -22,17 +24,24 @@ class NamedSelector(SelectorMixin, BaseEstimator):
         frame = as_frame(X)
         self.n_features_in_ = frame.shape[1]
         self._columns = frame.columns
-        if isinstance(X, pd.DataFrame):
+        if has_names(X):
             self.feature_names_in_ = frame.columns.to_numpy(object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         return frame
 
-    def _named(self, X: Any) -> pd.DataFrame:
+    def _named(self, X: Any, clinical: Sequence[str] = ()) -> pd.DataFrame:
         """X as a frame. Columns go by position only if X or the training data had no names."""
         check_is_fitted(self, "support_")
-        has_names = isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")
-        return as_frame(X) if has_names else as_frame(X, self._columns)
+        frame = with_annotations(X, clinical)
+        if has_names(X) and hasattr(self, "feature_names_in_"):
+            return frame
+        if frame.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} "
+                "features as input."
+            )
+        return frame.set_axis(self._columns, axis=1)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self, "support_")

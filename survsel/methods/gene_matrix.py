@@ -1,19 +1,19 @@
 """Every candidate gene in single precision, for the cheap passes of tuning and screening."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from survsel.cohort.frames import as_numbers
 from survsel.cox.ridge import fit_unpenalised
 from survsel.cox.risk_sets import RiskSets
-from survsel.cox.scaling import standardise_in_place
+from survsel.cox.scaling import Scaling
 from survsel.objectives.cox_loss import CoxLoss, unexplained
 
 CELLS_AT_ONCE = 2**18
 WIDEST_SPREAD = 4.0
 COPY_CORRELATION = 1 - 1e-5
+Standardiser = Callable[[np.ndarray], tuple[np.ndarray, dict[str, Scaling]]]
 
 
 @dataclass(frozen=True)
@@ -41,19 +41,17 @@ class GeneMatrix:
     offset: np.ndarray
 
     @classmethod
-    def read(cls, frame: pd.DataFrame, columns: np.ndarray, sets: RiskSets, fixed: np.ndarray) -> "GeneMatrix":
-        """From the ``columns`` (positions) of a frame, a few at a time, so that no float64 copy of it is made."""
+    def read(cls, standardised: Standardiser, columns: np.ndarray, sets: RiskSets, fixed: np.ndarray) -> "GeneMatrix":
+        """From the ``columns`` of a cohort, a few at a time, so that no float64 copy of it is made."""
         patients, fixed = len(sets), sets.centred(fixed)
         values = np.empty((patients, len(columns)), np.float32)
         scale, variance = np.empty(len(columns)), np.ones(len(columns))
         step = max(CELLS_AT_ONCE // patients, 64)
         for start in range(0, len(columns), step):
             part = slice(start, start + step)
-            places = columns[part]
-            is_run = (np.diff(places) == 1).all()  # pandas copies unless it is given a slice
-            block = as_numbers(frame.iloc[:, slice(places[0], places[-1] + 1) if is_run else places])
-            block = np.asarray(block[sets.order], float)
-            scale[part] = standardise_in_place(block).scale
+            block, scalings = standardised(columns[part])
+            scales = np.array([scaling.scale for scaling in scalings.values()])
+            scale[part] = scales.sum(axis=0) / np.maximum((scales > 0).sum(axis=0), 1)
             if len(fixed) or len(sets.bounds) > 2:
                 block = unexplained(sets.centred(block.T), fixed).T
                 variance[part] = np.einsum("ij,ij->j", block, block) / (patients - 1)

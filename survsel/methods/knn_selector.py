@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from survsel.cohort.frames import as_numbers, columns_named
+from survsel.cohort.frames import as_numbers, columns_named, paired
+from survsel.cohort.outcome import as_labels
 from survsel.methods.base import NamedSelector
-from survsel.objectives.knn import KNNObjective, as_labels
+from survsel.objectives.knn import KNNObjective
 from survsel.optimizers import Proposer
 from survsel.searching.driver import search
 from survsel.workers import RandomState
@@ -57,7 +58,8 @@ class KNNSelector(ClassifierMixin, NamedSelector):
 
     def fit(self, X: Any, y: Any) -> "KNNSelector":
         """Select among the columns of X (n, n_features), which may hold NaN, for the class labels y (n,)."""
-        frame, objective = self._learn_columns(X), KNNObjective(self.n_neighbors, self.error_weight)
+        y, objective = as_labels(y, X), KNNObjective(self.n_neighbors, self.error_weight)
+        frame = self._learn_columns(X)
         self.search_ = search(
             objective.bind(frame, y),
             self.n_features_in_,
@@ -80,5 +82,4 @@ class KNNSelector(ClassifierMixin, NamedSelector):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows classified correctly. A Series y is matched to X by its index, as in `fit`."""
-        labels = as_labels(y, self._named(X).index)
-        return float(np.average(self.predict(X) == labels, weights=sample_weight))
+        return float(np.average(self.predict(X) == as_labels(y, X), weights=paired(sample_weight, X, "sample_weight")))

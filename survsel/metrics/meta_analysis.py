@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit, ndtri, stdtrit
+from scipy.special import expit, logit, ndtr, ndtri, stdtrit
 
 
 class Pooled(NamedTuple):
@@ -24,6 +24,7 @@ class Pooled(NamedTuple):
     i_squared: float = np.nan
     cohorts: int = 0
     note: str = ""
+    p: float = np.nan  # two-sided, against a mean of 0 on the scale of the pooling
 
 
 def random_effects(
@@ -56,7 +57,8 @@ def random_effects(
     else:
         notes.append("a prediction interval needs three cohorts")
     estimate, lower, upper, least, most = back(mean + np.array([0, -reach, reach, -prediction, prediction])).tolist()
-    return Pooled(estimate, lower, upper, least, most, tau_squared, i_squared, cohorts, "; ".join(notes))
+    p = float(2 * ndtr(-abs(mean) / np.sqrt(variance)))
+    return Pooled(estimate, lower, upper, least, most, tau_squared, i_squared, cohorts, "; ".join(notes), p)
 
 
 def pooled_concordance(estimates: ArrayLike, variances: ArrayLike) -> Pooled:

@@ -1,28 +1,40 @@
-"""The frozen model: everything needed to score new patients, in one readable file."""
+"""The frozen model: everything needed to score new patients."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from survsel.cohort.frames import as_frame, as_numbers, columns_named
+from survsel.cohort.frames import as_numbers, columns_named, has_names, with_annotations
+from survsel.cohort.levels import stratum_labels
+from survsel.cohort.origin import Origin, Preparation
 from survsel.cox.baseline import Baseline
-from survsel.cox.scaling import Scaling
+from survsel.cox.scaling import Scaling, standardise
 from survsel.errors import InputError, listed
-from survsel.model.clinical import Term, code, stratum_labels
+from survsel.model.covariates import Term, code
 from survsel.model.fingerprints import Fingerprints
-from survsel.storage.files import PathName, write_json
+from survsel.model.provenance import Provenance
+from survsel.storage.files import PathName
 
-FORMAT, VERSION = "survsel signature", 1
+FEWEST_TO_SCALE = 10  # patients; with fewer, a mean is off by over a third of a standard deviation
+GROUP_NAMES = {2: ("low", "high"), 3: ("low", "middle", "high")}
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingCohort:
+    """One of several training cohorts: its size, its own scaling of the signature's genes, and its own baselines."""
+
+    patients: int
+    events: int
+    scaling: Scaling
+    baselines: dict[str, Baseline]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Signature:
-    """risk = sum of coefficient x (value - center) / scale over the genes, plus the covariates' terms.
+    """A fixed formula: risk = sum of coefficient x (value - center) / scale over the genes, plus the covariates' terms.
 
     Attributes
     ----------
@@ -34,67 +46,226 @@ class Signature:
     strata : list of str
         The columns whose values pick a baseline.
     baselines : dict
-        By stratum; without strata, the one key is "".
-    cutoff : float
+        The baseline hazard by stratum; without strata, the one key is "". Several cohorts are pooled in it.
+    cutoff : float or None
         The median training risk. Above it, a patient is in the high-risk group.
-    preparation : dict
-        What was done to the values on reading. Pass it to ``read_cohort`` for a new cohort: nothing here transforms.
+    tertiles : (float, float) or None
+        The cut-offs of three risk groups.
+    gene_cutoff, gene_tertiles
+        The same for the gene score, without the covariates.
+    scaling : {"training", "cohort", "as written"}
+        Whether values are scaled as in training, are first standardised within their own cohort, or enter a
+        published formula as they are.
+    origin : Origin
+        The training cohort's name, endpoint, time unit and transform.
+    cohort_column, cohorts
+        With several training cohorts, the column that names them, and what is particular to each.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> signature = Signature.from_coefficients({"CHI3L1": 0.5, "DLL3": -0.25})
+    >>> signature.predict(pd.DataFrame({"CHI3L1": [8.0], "DLL3": [4.0]}))
+    array([3.])
     """
 
     genes: list[str]
     coefficients: np.ndarray
     centers: np.ndarray
     scales: np.ndarray
-    terms: list[Term]
-    strata: list[str]
-    baselines: dict[str, Baseline]
-    cutoff: float
-    preparation: dict[str, Any]
-    provenance: dict[str, Any] = field(default_factory=dict)
+    terms: list[Term] = field(default_factory=list)
+    strata: list[str] = field(default_factory=list)
+    baselines: dict[str, Baseline] = field(default_factory=dict)
+    cutoff: float | None = None
+    tertiles: tuple[float, float] | None = None
+    gene_cutoff: float | None = None
+    gene_tertiles: tuple[float, float] | None = None
+    scaling: Literal["training", "cohort", "as written"] = "training"
+    origin: Origin = field(default_factory=Origin)
+    cohort_column: str | None = None
+    cohorts: dict[str, TrainingCohort] = field(default_factory=dict)
+    provenance: Provenance = field(default_factory=lambda: Provenance())
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
+
+    @classmethod
+    def from_coefficients(
+        cls,
+        coefficients: Mapping[str, float],
+        centers: Mapping[str, float] | None = None,
+        scales: Mapping[str, float] | None = None,
+    ) -> "Signature":
+        """A published formula. It has no cut-off or baseline, so it ranks patients but gives no probabilities.
+
+        Parameters
+        ----------
+        coefficients : dict
+            Each gene's weight.
+        centers, scales : dict, optional
+            What is subtracted from each gene, and what it is then divided by. Without them, values enter as they are.
+
+        Returns
+        -------
+        Signature
+        """
+        genes = list(coefficients.keys())
+        given = coefficients, centers or dict.fromkeys(genes, 0.0), scales or dict.fromkeys(genes, 1.0)
+        try:
+            numbers = np.array([[column[gene] for gene in genes] for column in given], float)
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"A formula needs a number for each of its genes: {error}.") from error
+        if not genes or len(set(genes)) < len(genes) or not np.isfinite(numbers).all() or (numbers[2] <= 0).any():
+            raise InputError("A formula needs at least one gene, each once, with finite numbers and a positive scale.")
+        names = [str(gene) for gene in genes]
+        return cls(names, numbers[0], numbers[1], numbers[2], scaling="training" if centers else "as written")
+
+    @classmethod
+    def load(cls, path: PathName) -> "Signature":
+        """Read a file of `save`, from this release or an earlier one. A damaged or newer one is refused."""
+        from survsel.model.signature_file import read_signature
+
+        return read_signature(path)
+
+    def save(self, path: PathName) -> None:
+        """Write JSON that `load` turns into the same predictions."""
+        from survsel.model.signature_file import write_signature
+
+        write_signature(self, path)
 
     @property
     def covariates(self) -> list[str]:
         return list(dict.fromkeys(term.covariate for term in self.terms))
 
+    @property
+    def clinical_columns(self) -> list[str]:
+        """The columns, other than genes, that the signature reads."""
+        return [*self.covariates, *self.strata, *filter(None, [self.cohort_column])]
+
+    @property
+    def preparation(self) -> Preparation:
+        """What was done to the values on reading. Pass it to ``read_cohort``, since nothing here transforms."""
+        return self.origin.preparation
+
+    @property
+    def symbols(self) -> Mapping[str, str]:
+        """The symbols of the genes, where training knew them."""
+        return self.origin.symbols
+
+    def table_of(self, X: Any) -> pd.DataFrame:
+        """X as a frame. One without column names must be as wide as the training array was."""
+        frame = with_annotations(X, self.clinical_columns)
+        width = self.provenance.get("array_columns")
+        if width and not has_names(X) and frame.shape[1] != width:
+            raise InputError(
+                f"X has {frame.shape[1]:,} unnamed columns, but the signature was fitted on {width:,}, so its genes "
+                "cannot be found by position. Name the columns in both, or give the same ones."
+            )
+        return frame
+
     def standardised(self, X: Any) -> np.ndarray:
         """(value - center) / scale, shape (n, genes)."""
-        return Scaling(self.centers, self.scales).apply(as_numbers(columns_named(as_frame(X), self.genes, "genes")))
+        frame = self.table_of(X)
+        values = as_numbers(columns_named(frame, self.genes, "genes"))
+        if self.scaling == "as written" and np.isnan(values).any():
+            raise InputError("A published formula cannot fill missing values. Use `apply`, which takes their mean.")
+        if self.scaling == "cohort":
+            values, names = np.array(values, float), self._cohort_names(frame)
+            for name in set(names):
+                own = values[names == name]
+                scaling = self.cohorts[name].scaling if name in self.cohorts else cohort_scaling(own)
+                values[names == name] = scaling.apply(own)
+        return Scaling(self.centers, self.scales).apply(values)
 
     def gene_score(self, X: Any) -> np.ndarray:
         """The genes' part of the risk, shape (n,)."""
         # Unlike a matrix product, this sum rounds alike for equal patients, wherever they stand in X.
         return np.ascontiguousarray(self.standardised(X) * self.coefficients).sum(axis=1)
 
+    def clinical_score(self, X: Any, new_levels: str = "refuse") -> np.ndarray:
+        """The covariates' part of the risk, shape (n,)."""
+        return (code(self.table_of(X), self.terms, new_levels) * [term.coefficient for term in self.terms]).sum(axis=1)
+
     def predict(self, X: Any, new_levels: str = "refuse") -> np.ndarray:
-        """Log relative hazards (n,), higher being riskier. Columns are found by name.
+        """Each patient's risk. This is the bare formula; `apply` also checks that the cohort suits it.
 
-        With ``new_levels="average"``, a covariate level that training lacked counts as missing.
+        Parameters
+        ----------
+        X : DataFrame, array or AnnData (n, columns)
+            Columns are found by name.
+        new_levels : {"refuse", "average"}
+            With "average", a covariate level that training lacked counts as missing.
+
+        Returns
+        -------
+        ndarray (n,)
+            Log relative hazards, higher being riskier.
         """
-        frame = as_frame(X)
-        clinical = code(frame, self.terms, new_levels) * [term.coefficient for term in self.terms]
-        return self.gene_score(frame) + clinical.sum(axis=1)
+        return self.gene_score(X) + self.clinical_score(X, new_levels)
 
-    def risk_group(self, X: Any) -> np.ndarray:
-        """ "high" or "low" for each patient, by the cut-off fixed in training."""
-        return np.where(self.predict(X) > self.cutoff, "high", "low")
+    def risk_group(self, X: Any, groups: int = 2) -> np.ndarray:
+        """Each patient's group, by the cut-offs fixed in training: low or high, or with three groups also middle."""
+        return self.group_of(self.predict(X), groups)
+
+    def group_of(self, risk: np.ndarray, groups: int = 2) -> np.ndarray:
+        """`risk_group` from risks."""
+        cutoffs = {2: self.cutoff, 3: self.tertiles}.get(groups)
+        if cutoffs is None:
+            raise InputError(f"This signature has no cut-offs for {groups} risk groups.")
+        return risk_groups(risk, np.atleast_1d(cutoffs))
 
     def survival(self, X: Any, times: float | Sequence[float]) -> pd.DataFrame:
-        """Each patient's (row) probability of being event-free at each time (column), in the training unit."""
-        frame, horizons = as_frame(X), np.atleast_1d(np.asarray(times, float))
-        labels = stratum_labels(frame, self.strata)
-        if new := sorted(set(labels) - set(self.baselines)):
-            raise InputError(f"The signature has no baseline for the strata {listed(new)}: training lacked them.")
-        for label in set(labels):
-            require_follow_up(horizons, self.baselines[label].follow_up, f"stratum {label}" if label else "training")
-        return pd.DataFrame(self.survival_given(self.predict(frame), labels, horizons), frame.index, horizons)
+        """Probabilities of being event-free.
 
-    def survival_given(self, risk: np.ndarray, labels: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """`survival` from risks and strata, unchecked: NaN in a stratum that training lacked."""
-        survival = np.full((len(risk), len(times)), np.nan)
-        for label in set(labels) & set(self.baselines):
-            survival[labels == label] = self.baselines[label].survival(risk[labels == label], times)
-        return survival
+        Parameters
+        ----------
+        X : DataFrame, array or AnnData (n, columns)
+        times : float or list of float
+            In the training unit, and within the training follow-up.
+
+        Returns
+        -------
+        DataFrame
+            One row for each patient and one column for each time.
+        """
+        frame, horizons = self.table_of(X), np.atleast_1d(np.asarray(times, float))
+        risk, survival = self.predict(frame), np.full((len(frame), len(horizons)), np.nan)
+        for rows, baseline in self.baselines_of(frame):
+            if baseline is None:
+                strata = listed(dict.fromkeys(stratum_labels(frame[rows], self.strata)))
+                lacking = f" for the strata {strata}: training lacked them" if self.baselines else ""
+                raise InputError(f"The signature has no baseline hazard{lacking}.")
+            if (outside := ~((horizons >= 0) & (horizons <= baseline.follow_up))).any():
+                raise InputError(
+                    f"The times {listed(f'{time:g}' for time in horizons[outside])} lie outside the follow-up of "
+                    f"training, which runs from 0 to {baseline.follow_up:g}. Check the unit."
+                )
+            survival[rows] = baseline.survival(risk[rows], horizons)
+        return pd.DataFrame(survival, frame.index, horizons)
+
+    def baselines_of(self, frame: pd.DataFrame) -> list[tuple[np.ndarray, Baseline | None]]:
+        """Each set of rows that share a baseline, with that baseline, or None if training lacked their stratum."""
+        strata, names = stratum_labels(frame, self.strata, self.baselines), self._cohort_names(frame)
+        found = []
+        for name, stratum in dict.fromkeys(zip(names, strata, strict=True)):
+            baselines = self.cohorts[name].baselines if name in self.cohorts else self.baselines
+            found.append(((names == name) & (strata == stratum), baselines.get(stratum)))
+        return found
+
+    def _cohort_names(self, frame: pd.DataFrame) -> np.ndarray:
+        columns = [self.cohort_column] if self.cohort_column and self.cohort_column in frame else []
+        return stratum_labels(frame, columns, self.cohorts)
+
+    def among(self, kept: np.ndarray) -> "Signature":
+        """The formula with only the genes flagged in ``kept``, and no scaling of particular training cohorts."""
+        genes = [gene for gene, is_kept in zip(self.genes, kept, strict=True) if is_kept]
+        numbers: dict[str, Any] = {name: getattr(self, name)[kept] for name in ("coefficients", "centers", "scales")}
+        return replace(self, genes=genes, cohorts={}, cohort_column=None, **numbers)
+
+    def genes_only(self) -> "Signature":
+        """The gene score alone. The baselines belong to the whole model, so it has none."""
+        if not self.terms and not self.strata:
+            return self
+        cutoff, tertiles = (self.gene_cutoff, self.gene_tertiles) if self.terms else (self.cutoff, self.tertiles)
+        return replace(self, terms=[], strata=[], baselines={}, cutoff=cutoff, tertiles=tertiles)
 
     def gene_table(self) -> pd.DataFrame:
         """The formula: gene, coefficient, center, scale."""
@@ -102,106 +273,33 @@ class Signature:
         return pd.DataFrame(columns)
 
     def covariate_table(self) -> pd.DataFrame:
-        """The rest of the formula: covariate, level, center, coefficient."""
+        """The rest of the formula: covariate, level, coefficient, center."""
         return pd.DataFrame(map(asdict, self.terms), columns=["covariate", "level", "coefficient", "center"])
 
     def __repr__(self) -> str:
         adjusted = f", adjusted for {listed(self.covariates)}" if self.terms else ""
-        return f"<Signature of {listed(self.genes, 20) or 'no genes'}{adjusted}>"
+        return f"<Signature of {listed(self.genes, 20) if self.genes else 'no genes'}{adjusted}>"
 
     def _repr_html_(self) -> str:
         return self.gene_table().to_html(index=False, classes="tex2jax_ignore mathjax_ignore")
 
-    def save(self, path: PathName) -> None:
-        """Write JSON that `load` turns into the same predictions."""
-        content = {
-            "format": FORMAT,
-            "version": VERSION,
-            "genes": self.gene_table().assign(fill=self.centers).to_dict("records"),
-            "covariates": [asdict(term) for term in self.terms],
-            "strata": self.strata,
-            "cutoff": self.cutoff,
-            "preparation": self.preparation,
-            "provenance": self.provenance,
-            "baselines": {label: baseline._asdict() for label, baseline in self.baselines.items()},
-            "training_patients": asdict(self.fingerprints),
-        }
-        write_json(content, path)
 
-    @classmethod
-    def load(cls, path: PathName) -> "Signature":
-        """Read a file of `save`. One that is damaged, or from a newer survsel, is refused."""
-        try:
-            content = json.loads(Path(path).read_bytes())
-            if not isinstance(content, dict) or content.get("format") != FORMAT:
-                raise InputError(f"{path} is not a survsel signature. Use the signature.json that `select` wrote.")
-            if content["version"] > VERSION:
-                raise InputError(
-                    f"{path} has format version {content['version']}, newer than this survsel reads ({VERSION}). "
-                    "Upgrade survsel."
-                )
-            return cls._from_content(content)
-        except InputError:
-            raise
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            fault = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-            raise InputError(f"{path} is damaged, or no signature: {fault}. Restore it from a copy.") from error
-
-    @classmethod
-    def _from_content(cls, content: dict[str, Any]) -> "Signature":
-        coefficients, centers, scales, fills = (
-            _finite([gene[key] for gene in content["genes"]], key) for key in ("coefficient", "center", "scale", "fill")
-        )
-        genes, terms = [gene["gene"] for gene in content["genes"]], [Term(**term) for term in content["covariates"]]
-        _finite([number for t in terms for number in (t.center, t.coefficient, t.coefficient_alone)], "covariate term")
-        baselines = {
-            label: Baseline(
-                _finite(baseline["times"], "baseline time"),
-                _finite(baseline["cumulative_hazard"], "baseline hazard"),
-                float(baseline["follow_up"]),
-            )
-            for label, baseline in content["baselines"].items()
-        }
-        names = [*genes, *content["strata"], *(term.covariate for term in terms)]
-        for holds, fault in (
-            (genes and len(set(genes)) == len(genes), "its genes are absent or repeated"),
-            (all(isinstance(name, str) for name in names), "a name is not text"),
-            ((scales > 0).all(), "a scale is not positive"),
-            ((fills == centers).all(), "a fill value differs from its center"),
-            (baselines and all(map(_is_whole, baselines.values())), "a baseline is absent, cut short or out of order"),
-        ):
-            if not holds:
-                raise ValueError(fault)
-        return cls(
-            genes,
-            coefficients,
-            centers,
-            scales,
-            terms,
-            list(content["strata"]),
-            baselines,
-            float(_finite([content["cutoff"]], "cutoff")[0]),
-            dict(content["preparation"]),
-            dict(content["provenance"]),
-            Fingerprints(**content["training_patients"]),
-        )
-
-
-def require_follow_up(times: np.ndarray, longest: float, cohort: str) -> None:
-    """Refuse times that lie outside a cohort's follow-up."""
-    if (outside := ~((times >= 0) & (times <= longest))).any():
+def cohort_scaling(values: np.ndarray) -> Scaling:
+    """A cohort's own means and standard deviations, which use no outcome."""
+    if len(values) < FEWEST_TO_SCALE:
         raise InputError(
-            f"The times {listed(f'{time:g}' for time in times[outside])} lie outside the follow-up of {cohort}, which "
-            f"runs from 0 to {longest:g}. Check the unit."
+            f"Scaling within a cohort needs at least {FEWEST_TO_SCALE} patients, and there are {len(values)}. To score "
+            "fewer, first adapt the signature to a larger cohort from their platform (apply --save-adapted)."
         )
+    return standardise(values)[1]
 
 
-def _finite(numbers: list[Any], what: str) -> np.ndarray:
-    if not all(type(number) in (int, float) and np.isfinite(number) for number in numbers):
-        raise ValueError(f"a {what} is not a number")
-    return np.array(numbers, float)
+def require_risk_groups(groups: int) -> int:
+    if groups not in GROUP_NAMES:
+        raise InputError(f"risk_groups must be 2 or 3, not {groups!r}.")
+    return groups
 
 
-def _is_whole(baseline: Baseline) -> bool:
-    rises = (np.diff(baseline.times) > 0).all() and (np.diff(baseline.cumulative_hazard, prepend=0) >= 0).all()
-    return bool(rises) and len(baseline.times) == len(baseline.cumulative_hazard)
+def risk_groups(risk: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
+    """The name of each risk's group. A risk that equals a cut-off is in the lower group."""
+    return np.array(GROUP_NAMES[len(cutoffs) + 1])[np.searchsorted(cutoffs, np.asarray(risk))]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survsel.cohort.frames import as_frame, as_numbers
-from survsel.cohort.outcome import as_outcome, require_events
+from survsel.cohort.frames import as_frame, as_numbers, paired
+from survsel.cohort.outcome import as_outcome
 from survsel.cox.risk_sets import TIES, RiskSets
 from survsel.cox.scaling import Scaling, standardise
 from survsel.errors import InputError, require_choice
@@ -71,8 +71,10 @@ class CoxObjective:
             Each stratum has its own baseline hazard.
         """
         frame = as_frame(X)
-        event, time = as_outcome(y, frame.index)
-        require_events(event, 1, "a Cox model")
+        outcome = as_outcome(y, X)
+        outcome.require_events(1, "a Cox model")
+        event, time = outcome.event, outcome.time
+        covariates, strata = paired(covariates, X, "covariates"), paired(strata, X, "strata")
         for name, extra in (("covariates", covariates), ("strata", strata)):
             if extra is not None and len(extra) != len(frame):
                 raise InputError(f"The lengths differ: X has {len(frame)} patients, but {name} has {len(extra)}.")

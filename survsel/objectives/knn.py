@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from survsel.cohort.frames import as_frame, as_numbers
-from survsel.errors import InputError, listed, require_choice, require_count
+from survsel.cohort.outcome import as_labels
+from survsel.errors import InputError, require_choice, require_count
 from survsel.objectives.masks import as_masks
 from survsel.objectives.neighbours import predict_classes
 
@@ -16,25 +17,9 @@ ERRORS = ("rate", "rmse")
 _FARTHEST = 1e12  # training ranges from the centre; keeps the kernel's single-precision products finite
 
 
-def as_labels(y: Any, rows: pd.Index) -> np.ndarray:
-    """One checked class label for each of ``rows``. A Series with the same index is matched by it."""
-    if isinstance(y, pd.Series) and len(y) == len(rows) and rows.is_unique and set(y.index) == set(rows):
-        y = y.loc[rows]
-    labels = np.asarray(y)
-    if labels.ndim != 1 or labels.dtype.names:
-        raise InputError("y must hold one class label for each row. For survival outcomes use the Cox objective.")
-    if len(labels) != len(rows):
-        raise InputError(f"The lengths differ: X has {len(rows)} rows, but y has {len(labels)}.")
-    if (missing := pd.isna(np.asarray(y, object))).any():
-        raise InputError(f"The class is missing for rows {listed(rows[missing])}. Correct or drop them.")
-    if labels.dtype.kind == "f" and (labels != labels.round()).any():
-        raise InputError("y holds continuous values, but KNN needs class labels.")
-    return labels
-
-
-def as_classes(y: Any, rows: pd.Index) -> tuple[np.ndarray, np.ndarray]:
+def as_classes(y: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
     """The sorted class labels, and the place among them of each row's label."""
-    codes, classes = pd.factorize(as_labels(y, rows), sort=True)
+    codes, classes = pd.factorize(as_labels(y, X), sort=True)
     if len(classes) < 2:
         raise InputError(f"There is only one class ({classes[0]}), so no feature can tell classes apart.")
     return classes, codes
@@ -155,4 +140,4 @@ class KNNObjective:
             flatters the subset it finds.
         """
         frame = as_frame(X)
-        return KNNLoss(self, as_numbers(frame), *as_classes(y, frame.index), split)
+        return KNNLoss(self, as_numbers(frame), *as_classes(y, X), split)

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from survsel.errors import counted
-from survsel.reporting.class_selection import ClassSelection
 from survsel.reporting.evidence_plots import plot_comparison
 from survsel.reporting.gene_plots import plot_frequencies, plot_search
 from survsel.reporting.page import Page, Plot, Section, with_interval
 from survsel.reporting.panels import METHOD_NAMES
 from survsel.reporting.provenance import closing_sections, data_name, optimizer_in_words
+from survsel.reporting.results import Selection, Validation
 from survsel.reporting.signature_tables import gene_names, gene_table
 
 
-def class_page(result: ClassSelection, datasets: Sequence[Any]) -> Page:
+def class_page(result: Selection, datasets: Sequence[Any]) -> Page:
     features, rows = result.tables["genes"], result.tables["predictions"]
     apparent = (rows["label"] == rows["apparent_prediction"]).mean()
     search = Plot("search", plot_search(result), "The search on all rows. A lower loss need not predict better.")
@@ -30,12 +30,12 @@ def class_page(result: ClassSelection, datasets: Sequence[Any]) -> Page:
     )
     if "validation" in result.tables:
         _add_evidence(page, result)
-    settings = {name: value for name, value in result.settings.items() if name != "jobs"}
+    settings = result.selector.get_params()
     page.sections += closing_sections(datasets, _methods(result), settings)
     return page
 
 
-def _add_evidence(page: Page, result: ClassSelection) -> None:
+def _add_evidence(page: Page, result: Selection) -> None:
     figures = result.tables["validation"].set_index("method")
     ours = figures.loc["survsel"]
     if ours.lower > figures.estimate["largest_class"]:
@@ -57,18 +57,19 @@ def _add_evidence(page: Page, result: ClassSelection) -> None:
     page.sections.insert(0, Section("How well it predicts", plots=plots))
 
 
-def _methods(result: ClassSelection) -> list[str]:
-    settings = result.settings
+def _methods(result: Selection) -> list[str]:
+    settings = result.selector.get_params()
     search = (
         "Features were selected to minimise a weighted sum of the leave-one-out error of a nearest-neighbour "
         f"classifier and the share of features used. Subsets were searched with "
         f"{optimizer_in_words(settings['optimizer'].lower())}, using a population of {settings['population']} for "
         f"{counted(settings['iterations'], 'iteration')}."
     )
-    if "validation" not in result.tables:
+    if not isinstance(result, Validation):
         return [search, "Its performance was not estimated."]
     return [
         search,
-        f"Accuracy was estimated by {counted(settings['repeats'], 'repeat')} of stratified {settings['folds']}-fold "
+        f"Accuracy was estimated by {counted(result.settings.repeats, 'repeat')} of stratified "
+        f"{result.settings.folds}-fold "
         "cross-validation that reran the selection in each fold, with Wilson 95% intervals that count each row once.",
     ]

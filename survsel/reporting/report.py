@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from survsel.errors import InputError
-from survsel.evaluation.external import Application
-from survsel.methods.result import Selection
 from survsel.reporting.class_page import class_page
-from survsel.reporting.class_selection import ClassSelection
 from survsel.reporting.page import Page, write_page
+from survsel.reporting.results import Application, Selection
 from survsel.reporting.signature_page import application_page, selection_page
 from survsel.reporting.study_page import study_page
 from survsel.storage.files import PathName
@@ -19,7 +17,6 @@ _PAGES: dict[type, Callable[[Any, Sequence[Any]], Page]] = {
     Selection: selection_page,
     Application: application_page,
     Study: study_page,
-    ClassSelection: class_page,
 }
 
 
@@ -38,6 +35,8 @@ def write_report(result: Any, path: PathName, data: Any = None, *, plots: PathNa
         A folder for the figures: each as SVG, and all as the pages of one PDF.
     """
     make_page = next((page for kind, page in _PAGES.items() if isinstance(result, kind)), None)
+    if isinstance(result, Selection) and "predictions" in result.tables:
+        make_page = class_page
     if make_page is None:
         raise InputError(
             f"A report is made from the result of validate, describe, apply, compare or reproduce, not from a "

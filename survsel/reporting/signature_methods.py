@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from survsel.cohort.frames import as_names
 from survsel.errors import counted, listed
-from survsel.evaluation.evaluation import METHOD_WORDS
-from survsel.evaluation.external import Application
-from survsel.model.clinical import as_names
 from survsel.model.signature import Signature
+from survsel.reporting.findings import METHOD_WORDS
 from survsel.reporting.provenance import optimizer_in_words
+from survsel.reporting.results import Application
 
 _MEASURES = (
     "Discrimination was measured by Harrell's C (Harrell et al. 1982), Uno's C (Uno et al. 2011) and the "
@@ -19,7 +19,7 @@ _MEASURES = (
 def how_selected(signature: Signature) -> list[str]:
     """Nothing for a signature with no record of a search, such as a baseline's."""
     record = signature.provenance
-    if "tuning" not in record:
+    if "tuning" not in record or "settings" not in record:
         return []
     settings, tuning = record["settings"], record["tuning"]
     sentences = [
@@ -66,7 +66,7 @@ def how_validated(settings: dict[str, Any], has_covariates: bool) -> list[str]:
         "Measures were computed within each fold and averaged. Their 95% intervals come from each patient's influence "
         "on the mean, widened because folds share training patients.",
     ]
-    if rivals := [METHOD_WORDS[name] for name in [*settings["baselines"], *["clinical"] * has_covariates]]:
+    if rivals := [METHOD_WORDS.get(name, name) for name in [*settings["baselines"], *["clinical"] * has_covariates]]:
         sentences.append(f"On the same folds the selection was compared with {_in_a_row(rivals)}.")
     if {"lasso", "elastic_net"} & set(settings["baselines"]):
         sentences.append("L1 penalties were fitted with scikit-survival (Pölsterl 2020) and tuned in inner folds.")

@@ -6,16 +6,13 @@ from typing import Any
 import pandas as pd
 
 from survsel.errors import counted
-from survsel.evaluation.cross_validation import Validation
-from survsel.evaluation.evaluation import harrell_rows
-from survsel.evaluation.external import Application
-from survsel.methods.result import Result, Selection
+from survsel.evaluation.evidence import harrell_rows
 from survsel.reporting import evidence_plots, gene_plots, signature_methods, signature_tables
 from survsel.reporting.page import Page, Plot, Section, number
 from survsel.reporting.panels import evaluation_of
 from survsel.reporting.provenance import closing_sections, data_name
+from survsel.reporting.results import Application, Result, Selection, Validation
 
-_NOT_PROGNOSTIC = "A search always returns a list, but these data give no reason to call this one prognostic."
 _INTRODUCTIONS = {
     "cross-validated": (
         "The whole selection was rerun on part of the patients and scored on the rest, many times. The figures "
@@ -36,10 +33,10 @@ def selection_page(result: Selection, datasets: Sequence[Any]) -> Page:
     sections = [_genes_section(result), _search_section(result)]
     if isinstance(result, Validation):
         sections.insert(0, _evidence_section(result))
-        methods += signature_methods.how_validated(result.settings, bool(signature.terms))
-        settings = settings | {name: value for name, value in result.settings.items() if name != "random_state"}
-        settings["seed of the folds"] = result.settings["random_state"]
-        verdict = _verdict(result)
+        methods += signature_methods.how_validated(vars(result.settings), bool(signature.terms))
+        settings = settings | {name: value for name, value in vars(result.settings).items() if name != "random_state"}
+        settings["seed of the folds"] = vars(result.settings)["random_state"]
+        verdict = result.verdict
     else:
         methods.append("Its performance was not estimated.")
         verdict = "This list was not validated, and may be no better than chance.", "doubtful"
@@ -59,7 +56,7 @@ def application_page(result: Application, datasets: Sequence[Any]) -> Page:
     verdict = "The patients were scored. Without outcomes, nothing here shows how well.", "neutral"
     if result.evaluation:
         sections.insert(0, _evidence_section(result))
-        verdict = _verdict(result)
+        verdict = result.verdict
     page = _page(result, f"Signature applied{data_name(datasets, 'to')}", verdict, sections)
     methods = signature_methods.how_selected(result.signature)
     methods += signature_methods.how_applied(result)
@@ -77,30 +74,7 @@ def _page(result: Result, title: str, verdict: tuple[str, str], sections: list[S
         if pd.notna(ours.lower):
             figures.append((f"{ours.lower:.3f} to {ours.upper:.3f}", "its 95% interval"))
     subtitle, names = f"{counted(len(patients), 'patient')}, {events}", signature_tables.gene_names(genes)
-    return Page(title, subtitle, *verdict, result.findings, sections, figures, names, result.notes)
-
-
-def _verdict(result: Result) -> tuple[str, str]:
-    """One sentence and its tone. With covariates, beating chance is no credit to the genes."""
-    ours, gaps = harrell_rows(result.tables["validation"]).loc["survsel"], harrell_rows(result.tables["differences"])
-    if ours.evaluation == "apparent":
-        return "This is no validation: the cohort includes patients who were in training.", "doubtful"
-    if pd.isna(ours.lower):
-        return "These patients are too few, or have too few events, to measure prediction.", "doubtful"
-    is_external = ours.evaluation == "external"
-    where = "in this external cohort" if is_external else "in held-out patients"
-    if ours.lower <= 0.5:
-        advice = "" if is_external else f" {_NOT_PROGNOSTIC}"
-        return f"No reliable signal was found: prediction {where} was not clearly above chance.{advice}", "doubtful"
-    if "clinical" in gaps.index and not gaps.lower["clinical"] > 0:
-        return f"The model beats chance {where}, but the genes add nothing clear to the clinical model.", "doubtful"
-    sentence = f"The list predicts better than chance {where}."
-    if "clinical" in gaps.index:
-        sentence = f"With the genes, the model beats both chance and the clinical model {where}."
-    if "lasso" in gaps.index and pd.notna((gap := gaps.loc["lasso"]).lower):
-        standing = "beats" if gap.lower > 0 else "loses to" if gap.upper < 0 else "cannot be told apart from"
-        sentence += f" It {standing} the lasso."
-    return sentence, "found"
+    return Page(title, subtitle, *verdict, result.findings, sections, figures, names, result.warnings + result.notes)
 
 
 def _evidence_section(result: Result) -> Section:

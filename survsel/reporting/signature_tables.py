@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from survsel.evaluation.evaluation import harrell_rows
+from survsel.evaluation.evidence import harrell_rows
 from survsel.reporting.page import Table, number, with_interval
 from survsel.reporting.panels import METHOD_NAMES, evaluation_of
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from survsel.cohort.frames import as_frame, as_numbers
-from survsel.cohort.outcome import as_outcome, outcome_array, require_events
+from survsel.cohort.outcome import as_outcome, outcome_array
 from survsel.errors import InputError, require_count
 from survsel.metrics.concordance import harrell_c
 from survsel.objectives.cox import CoxObjective
@@ -78,11 +78,11 @@ class Problem(NamedTuple):
     def of(cls, X: Any, y: Any) -> "Problem":
         frame = as_frame(X)
         if np.ndim(y) == 2 or getattr(getattr(y, "dtype", None), "names", None):
-            event, follow_up = as_outcome(y, frame.index)
-            require_events(event, FEWEST_EVENTS, "a study")
-            target = outcome_array(event, follow_up)
+            outcome = as_outcome(y, X)
+            outcome.require_events(FEWEST_EVENTS, "a study")
+            target = outcome_array(outcome.event, outcome.time)
         else:
-            target = as_classes(y, frame.index)[1].astype(np.int64)
+            target = as_classes(y, X)[1].astype(np.int64)
         return cls(as_numbers(frame), target, list(frame.columns))
 
 

@@ -19,7 +19,10 @@ RUNS = {
         f"select --expression table.csv --covariates age,stage --strata site --times 5,10 {QUICK}",
         ["genes", "covariates", "validation"],
     ),
-    "apply": (f"apply {SIGNATURE} --dataset rchop --times 1,3 --no-report", ["validation", "hazard_ratios", "tests"]),
+    "apply": (
+        f"apply {SIGNATURE} --dataset rchop --times 1,3 --training-time-unit years --no-report",
+        ["validation", "hazard_ratios", "tests"],
+    ),
     "classes": (f"select --dataset wine --iterations 10 {QUICK}", ["genes", "validation"]),
     "compare": ("compare --dataset wine --runs 3 --iterations 5 --jobs 1 --no-report", ["ranks", "features"]),
 }

@@ -75,7 +75,7 @@ def test_unusable_clinical_values_are_named(make_clinical_cohort):
         CoxSelector(**ROLES).fit(X.assign(site=X["site"].drop("P0-3")), y)
     with pytest.raises(InputError, match="cannot support"):
         CoxSelector(**ROLES).fit(X.assign(stage=X.index), y)
-    with pytest.raises(InputError, match="perfect order by age"):
+    with pytest.raises(InputError, match="age cannot be a predictor"):
         CoxSelector(**ROLES).fit(
             X.assign(age=y["time"].argsort().argsort()), outcome_array(y["event"], y["time"].argsort().argsort())
         )

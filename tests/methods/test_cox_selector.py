@@ -186,7 +186,6 @@ def test_any_small_cohort_gets_a_usable_list_or_a_reason(make_cohort, patients, 
         (lambda X, y: (X, y["time"]), "structured array"),
         (lambda X, y: (X.assign(stage="II"), y), "not numbers: stage"),
         (lambda X, y: (X.assign(g7=np.inf), y), "infinite value: g7"),
-        (lambda X, y: (X.assign(time=y["time"]), y), "column 'time'"),
     ],
 )
 def test_bad_data_are_refused_by_cause(make_cohort, spoil, cause):

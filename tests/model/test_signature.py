@@ -40,13 +40,13 @@ def test_format_version_1_gives_the_values_worked_by_hand():
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda content: content.update(version=2), "newer"),
+        (lambda content: content.update(version=3), "newer"),
         (lambda content: content.update(format="other"), "not a survsel signature"),
-        (lambda content: content.pop("cutoff"), "lacks 'cutoff'"),
-        (lambda content: content["genes"][0].update(coefficient=None), "coefficient is not a number"),
+        (lambda content: content.pop("cutoff"), "missing required field `cutoff`"),
+        (lambda content: content["genes"][0].update(coefficient=None), r"genes\[0\].coefficient"),
         (lambda content: content["genes"][0].update(scale=0), "scale"),
         (lambda content: content["genes"][0].update(gene="TP53"), "repeated"),
-        (lambda content: content["covariates"][0].update(center="60"), "not a number"),
+        (lambda content: content["covariates"][0].update(center="60"), r"covariates\[0\].center"),
         (lambda content: content["baselines"]["a"]["times"].pop(), "cut short"),
     ],
 )

@@ -109,13 +109,3 @@ def test_cohorts_that_both_count_their_patients_from_one_are_distinct(make_cohor
     X, y = make_cohort(100)
     signature = CoxSelector().fit((X + 8).set_axis(new[0].index), y).signature_
     assert apply(signature, *new).evaluation == "external"
-
-
-def test_another_time_unit_keeps_c_and_withholds_brier_scores(trained, new):
-    X, y = new
-    in_days = y.copy()
-    in_days["time"] *= 365
-    ours, usual = (apply(trained[0], X, outcome).summary.set_index("metric") for outcome in (in_days, y))
-    assert ours["estimate"]["harrell_c"] == usual["estimate"]["harrell_c"]
-    assert ours["estimate"]["brier"].isna().all()
-    assert usual["estimate"]["brier"].notna().all()

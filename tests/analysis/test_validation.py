@@ -84,7 +84,6 @@ def test_covariates_reach_every_method(make_clinical_cohort):
     assert harrell(result.differences, "clinical").lower > 0
     assert (result.summary.query("metric == 'harrell_c'")["estimate"] >= clinical).all()
     assert "levels rare" in " ".join(result.notes)
-    assert "unpenalised indicators" in " ".join(result.notes)
 
 
 def test_permutation_keeps_covariates_with_the_outcome(make_clinical_cohort):
@@ -110,7 +109,7 @@ def test_few_events_ties_and_time_zero(make_cohort):
     [
         ({"folds": 1}, "folds"),
         ({"folds": 100}, "Too few events"),
-        ({"times": [999]}, "outside"),
+        ({"times": [-1]}, "not negative"),
         ({"baselines": "x"}, "lasso"),
     ],
 )

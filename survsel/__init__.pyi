@@ -1,0 +1,35 @@
+from .analysis.application import apply as apply
+from .analysis.description import describe as describe
+from .analysis.validation import validate as validate
+from .errors import InputError as InputError
+from .evaluation.evidence import Estimate as Estimate
+from .methods.baselines import fit_baseline as fit_baseline
+from .methods.cox_selector import CoxSelector as CoxSelector
+from .methods.knn_selector import KNNSelector as KNNSelector
+from .model.signature import Signature as Signature
+from .objectives.cox import CoxObjective as CoxObjective
+from .objectives.knn import KNNObjective as KNNObjective
+from .optimizers import OPTIMIZERS as OPTIMIZERS
+from .reporting.evidence_plots import plot_auc as plot_auc
+from .reporting.evidence_plots import plot_calibration as plot_calibration
+from .reporting.evidence_plots import plot_comparison as plot_comparison
+from .reporting.evidence_plots import plot_kaplan_meier as plot_kaplan_meier
+from .reporting.evidence_plots import plot_size_curve as plot_size_curve
+from .reporting.gene_plots import plot_coefficients as plot_coefficients
+from .reporting.gene_plots import plot_frequencies as plot_frequencies
+from .reporting.gene_plots import plot_heat_map as plot_heat_map
+from .reporting.gene_plots import plot_risks as plot_risks
+from .reporting.gene_plots import plot_search as plot_search
+from .reporting.report import write_report as write_report
+from .reporting.results import Application as Application
+from .reporting.results import Selection as Selection
+from .reporting.results import Validation as Validation
+from .reporting.study_plots import plot_boxes as plot_boxes
+from .reporting.study_plots import plot_convergence as plot_convergence
+from .reporting.study_plots import plot_critical_difference as plot_critical_difference
+from .searching.driver import search as search
+from .studies.comparison import compare as compare
+from .studies.protocols import reproduce as reproduce
+from .studies.results import Study as Study
+
+__version__: str

@@ -1,0 +1,84 @@
+"""Any scikit-learn-style survival estimator, as a method of the held-out loop."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from survsel.cohort.frames import as_frame
+from survsel.cohort.outcome import outcome_array
+from survsel.errors import InputError
+from survsel.evaluation.held_out import Prediction
+from survsel.evaluation.predictors import Earlier, SurvivalFold, percentiles
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """``X`` is the user's own table or array, so that the estimator's preprocessing runs inside each fold."""
+
+    estimator: Any
+    X: pd.DataFrame | np.ndarray
+
+    def __post_init__(self) -> None:
+        if not all(hasattr(self.estimator, name) for name in ("fit", "predict", "get_params")):
+            raise InputError(
+                f"validate takes estimators with fit, predict and get_params, such as CoxSelector() or a Pipeline, "
+                f"not {self.estimator!r}."
+            )
+
+    def __call__(self, fold: SurvivalFold, earlier: Earlier) -> Prediction:
+        seen = fold.cohort.among(fold.split.train)
+        fitted, test = self.fit(seen.rows, outcome_array(seen.outcome.event, seen.outcome.time)), fold.test
+        risk = risk_of(fitted, self.take(test.rows))
+        percentile = percentiles(risk, risk_of(fitted, self.take(seen.rows)))
+        survival = own_survival = None
+        if hasattr(fitted, "predict_survival_function"):
+            survival, own_survival = _curves(fitted, self.take(test.rows), fold.times, test.outcome.time)
+        genes = self.genes_of(fitted)
+        return Prediction(risk, percentile=percentile, survival=survival, own_survival=own_survival, genes=genes)
+
+    def take(self, rows: np.ndarray) -> pd.DataFrame | np.ndarray:
+        return self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
+
+    def fit(self, rows: np.ndarray, y: np.ndarray) -> Any:
+        return clone(self.estimator).fit(self.take(rows), y)
+
+    def genes_of(self, fitted: Any) -> list[str] | None:
+        """The columns of X that a selector chose, alone or at the end of a Pipeline that keeps their names."""
+        if not hasattr(_last_step(fitted), "genes_"):
+            return None
+        try:
+            genes = list(fitted.get_feature_names_out())
+        except (AttributeError, ValueError):
+            return None
+        return genes if set(genes) <= set(as_frame(self.X).columns) else None
+
+
+def risk_of(fitted: Any, X: Any) -> np.ndarray:
+    """Higher is riskier, also for scikit-survival's models that predict a time."""
+    predicted = np.asarray(fitted.predict(X), float).ravel()
+    if len(predicted) != len(X) or np.isnan(predicted).any():
+        raise InputError(f"{type(fitted).__name__}.predict must give one number for each patient.")
+    # This is the flag by which scikit-survival's own `score` turns a predicted time around.
+    return predicted if getattr(_last_step(fitted), "_predict_risk_score", True) else -predicted
+
+
+def _last_step(fitted: Any) -> Any:
+    if isinstance(fitted, Pipeline):
+        return _last_step(fitted[-1])
+    return _last_step(fitted.best_estimator_) if hasattr(fitted, "best_estimator_") else fitted
+
+
+def _curves(fitted: Any, X: Any, times: np.ndarray, own_times: np.ndarray) -> tuple[Any, Any]:
+    try:
+        curves = fitted.predict_survival_function(X)
+    except (ValueError, NotImplementedError):  # such as Coxnet without fit_baseline_model
+        return None, None
+    heights = np.empty((len(curves), len(times) + 1))
+    for row, curve in enumerate(curves):
+        steps = np.searchsorted(curve.x, np.append(times, own_times[row]), side="right")
+        heights[row] = np.append(1.0, curve.a * curve.y + curve.b)[steps]
+    return heights[:, :-1], heights[:, -1]

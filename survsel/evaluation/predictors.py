@@ -1,0 +1,141 @@
+"""Each kind of survival method, as the held-out loop calls it."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from survsel.cohort.cohort import Cohort
+from survsel.evaluation.held_out import OURS, Prediction
+from survsel.methods.baselines import Baseline, random_lists
+from survsel.methods.cox_method import CoxMethod
+from survsel.methods.training import NO_GENES, GeneScore, Training
+from survsel.metrics.folds import Fold
+from survsel.model.calibration import estimate_baselines
+from survsel.model.covariates import code, unseen_levels
+
+RANDOM_LISTS = 40
+USUAL_SIZE = 20  # of the lists set beside an estimator that names no genes
+Earlier = Mapping[str, Prediction]
+
+
+@dataclass
+class SurvivalFold:
+    """One split of a cohort. Its genes are prepared once, as ``like`` asks, for all the methods that need them."""
+
+    cohort: Cohort
+    like: CoxMethod
+    times: np.ndarray
+    split: Fold
+
+    @cached_property
+    def test(self) -> Cohort:
+        return self.cohort.among(self.split.test)
+
+    @cached_property
+    def training(self) -> Training:
+        seen = self.cohort.among(self.split.train)
+        for name in set(self.test.studies) - set(seen.studies):
+            # A left-out cohort lends the names of its genes, as a test cohort does, and nothing else.
+            is_measured = ~np.isnan(seen.matrix[self.test.rows[self.test.study == name]]).all(axis=0)
+            seen = replace(seen, candidates=seen.candidates[is_measured[seen.candidates]])
+        return self.like.prepare(seen)
+
+    @cached_property
+    def _terms(self) -> np.ndarray:
+        """The coded covariates of the training patients, then of the test patients."""
+        sides = self.training.cohort, self.test
+        return np.vstack([code(side.clinical, self.training.terms, new_levels="average") for side in sides])
+
+    def _scores(self, scores: list[GeneScore]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The gene score and the risk that each signature would give, ordered as `_terms`."""
+        training, columns = self.training, [self.training.columns_of(score) for score in scores]
+        union = np.unique(np.concatenate(columns))
+        seen, scalings = training.standardised(union)
+        values, found = np.vstack((seen, training.scaled_like(self.test, union, scalings))), []
+        for score, own in zip(scores, columns, strict=True):
+            genes = values.take(union.searchsorted(own), axis=1)
+            coefficients, per_unit = training.complete(score, genes[: len(seen)])
+            # Unlike a matrix product, these sums round alike for equal patients.
+            gene_score = (genes * coefficients).sum(axis=1)
+            found.append((gene_score, gene_score + (self._terms * per_unit).sum(axis=1)))
+        return found
+
+    def risks(self, scores: Mapping[int, GeneScore]) -> dict[int, np.ndarray]:
+        """The test patients' risks under each gene score."""
+        found = self._scores(list(scores.values())) if scores else []
+        return {key: risk[len(self.training.cohort) :] for key, (_, risk) in zip(scores, found, strict=True)}
+
+    def predict(self, score: GeneScore) -> Prediction:
+        """All that the signature of a gene score would say of the test patients."""
+        [(gene_score, risk)] = self._scores([score])
+        seen = len(self.training.cohort)
+        survival, own_survival = self._survival(risk[:seen], risk[seen:])
+        return Prediction(
+            risk=risk[seen:],
+            gene_score=gene_score[seen:],
+            percentile=percentiles(risk[seen:], risk[:seen]),
+            gene_percentile=percentiles(gene_score[seen:], gene_score[:seen]),
+            survival=survival,
+            own_survival=own_survival,
+            genes=self.training.genes_of(score),
+        )
+
+    def _survival(self, training_risk: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        seen, test = self.training.cohort, self.test
+        survival, own_survival = np.full((len(test), len(self.times)), np.nan), np.full(len(test), np.nan)
+        for name in test.studies:
+            # A cohort that training lacks gets the baseline of all the others together.
+            alike = seen.study == name if name in seen.studies else np.ones(len(seen), bool)
+            baselines = estimate_baselines(training_risk[alike], seen.outcome[alike], seen.stratum[alike])
+            for stratum, baseline in baselines.items():
+                rows = (test.study == name) & (test.stratum == stratum)
+                survival[rows] = baseline.survival(risk[rows], self.times)
+                own_survival[rows] = baseline.own_survival(risk[rows], test.outcome.time[rows])
+        return survival, own_survival
+
+    def size_of(self, earlier: Earlier) -> int:
+        """How many genes a baseline chooses to match our list."""
+        genes = earlier[OURS].genes
+        return USUAL_SIZE if genes is None else len(genes) - len(self.cohort.forced)
+
+
+def percentiles(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """From 0 to 100, with equal values counting half."""
+    ranked = np.sort(among)
+    return 50 * (ranked.searchsorted(values, "left") + ranked.searchsorted(values, "right")) / len(ranked)
+
+
+def selection(reseed: bool, fold: SurvivalFold, earlier: Earlier) -> Prediction:
+    """survsel's own list, with its panels. Under the user's own splits it keeps its seed, as in scikit-learn."""
+    choice = fold.like.choose(fold.training, fold.split.seed if reseed else deepcopy(fold.like.random_state))
+    phrase = unseen_levels(fold.test.clinical, fold.training.terms)
+    notes = [f"In a fold, {phrase}: those patients got the average."] if phrase else []
+    return replace(
+        fold.predict(choice.score), variants=fold.risks(choice.panels), shortest=choice.shortest, notes=notes
+    )
+
+
+def baseline(learn: Baseline, fold: SurvivalFold, earlier: Earlier) -> Prediction:
+    return fold.predict(learn(fold.training, fold.size_of(earlier), fold.split.seed))
+
+
+def at_random(seed: int, fold: SurvivalFold, earlier: Earlier) -> Prediction:
+    lists = random_lists(fold.training, fold.size_of(earlier), seed, RANDOM_LISTS)
+    return Prediction(variants=fold.risks(dict(enumerate(lists, 1))), genes=fold.training.genes_of(lists[0]))
+
+
+def without_genes(fold: SurvivalFold, earlier: Earlier) -> Prediction:
+    """The covariates alone or, where there are none, one survival curve for everybody."""
+    if len(fold.cohort.forced):
+        fold = replace(fold, cohort=replace(fold.cohort, forced=np.arange(0)))
+    said = fold.predict(NO_GENES)
+    risk = said.risk if fold.training.terms else None
+    return Prediction(risk=risk, survival=said.survival, own_survival=said.own_survival)
+
+
+def fixed(prediction: Prediction, fold: SurvivalFold, earlier: Earlier) -> Prediction:
+    """A rival that learns nothing, such as a published signature. Its ``prediction`` covers the whole cohort."""
+    return prediction.among(fold.split.test)

@@ -1,0 +1,227 @@
+"""What the analyses return: typed figures and tidy tables, the same in Python, in Jupyter and on disk."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+from textwrap import fill
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import pandas as pd
+
+from survsel.cohort.origin import Origin
+from survsel.errors import InputError, counted, listed
+from survsel.evaluation.evidence import Estimate, Label, harrell_rows
+from survsel.evaluation.held_out import OURS
+from survsel.model.signature import Signature
+from survsel.storage.files import PathName
+from survsel.storage.folder import results_folder
+from survsel.storage.tables import write_tables
+
+
+class Verdict(NamedTuple):
+    """What was found, in a sentence or two. The ``tone`` colours it in a report."""
+
+    text: str
+    tone: Literal["found", "doubtful", "neutral"]
+
+
+@dataclass(frozen=True)
+class ValidationSettings:
+    """``scheme`` is "folds" (repeated, of survsel's own), "cohorts" (each left out in turn) or "given" (the user's)."""
+
+    scheme: Literal["folds", "cohorts", "given"]
+    folds: int
+    repeats: int
+    random_state: object
+    grouped: bool = False
+    baselines: Sequence[str] = ()
+    permutations: int = 0
+    times: Sequence[float] = ()
+    risk_groups: int = 2
+    adjust: Sequence[str] = ()
+    by: str | None = None
+
+
+@dataclass(frozen=True)
+class ApplicationSettings:
+    """``within_cohort`` says whether genes were scaled by each cohort's own values."""
+
+    cohorts: Sequence[str]
+    within_cohort: bool
+    genes_only: bool
+    times: Sequence[float]
+    risk_groups: int
+    rivals: Sequence[str]
+    adjust: Sequence[str]
+    by: str | None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Result:
+    """What every analysis gives.
+
+    Attributes
+    ----------
+    verdict : Verdict
+    warnings, findings, notes : list of str
+        What may undermine the result, what the figures show, and what was done on the way.
+    advice : str
+        What to do next.
+    tables : dict
+        Tidy tables, by the name of their CSV file.
+    signature : Signature or None
+        None for an estimator that is not survsel's own, and for classes.
+    origin : Origin
+        The data's name and endpoint, and the unit of every time in the tables.
+    """
+
+    command: ClassVar[str] = "select"
+
+    verdict: Verdict
+    tables: dict[str, pd.DataFrame]
+    origin: Origin
+    signature: Signature | None = None
+    warnings: list[str] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    advice: str = ""
+
+    def __post_init__(self) -> None:
+        self.add_symbols(self.origin.symbols)
+
+    @property
+    def genes(self) -> list[str]:
+        """The list; empty if the estimator names no genes."""
+        return list(self.tables["genes"]["gene"]) if "genes" in self.tables else []
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """method, metric, estimate, lower, upper (95%), time, evaluation, note."""
+        return self._figures("validation")
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """survsel minus each other method, paired on the same patients; columns as in `summary`."""
+        return self._figures("differences")
+
+    @property
+    def harrell_c(self) -> Estimate:
+        """The headline figure, with its interval and who was measured."""
+        row = harrell_rows(self.summary).loc[OURS]
+        note = row.note if pd.notna(row.note) else None
+        return Estimate(float(row.estimate), float(row.lower), float(row.upper), row.evaluation, note)
+
+    def _figures(self, name: str) -> pd.DataFrame:
+        if name not in self.tables:
+            raise AttributeError("This result has no such figures. They come from validate, or apply with outcomes.")
+        return self.tables[name]
+
+    def add_symbols(self, symbols: Mapping[str, str]) -> None:
+        """Put a ``symbol`` column beside each table's ``gene`` column."""
+        for name, table in self.tables.items():
+            if symbols and name != "model_data" and "gene" in table and "symbol" not in table:
+                table.insert(table.columns.get_loc("gene") + 1, "symbol", table["gene"].map(symbols.get))
+
+    def to_csv(self, folder: PathName, overwrite: bool = False) -> None:
+        """Write the command's CSV files and signature.json into a folder. They appear together or not at all."""
+        with results_folder(folder, overwrite, self.command) as staging:
+            self.write(staging)
+
+    def write(self, staging: Path) -> None:
+        write_tables(self.tables, staging)
+        if self.signature is not None:
+            self.signature.save(staging / "signature.json")
+
+    def _gene_line(self) -> str:
+        genes = self.tables.get("genes", pd.DataFrame())
+        if genes.empty:
+            return ""
+        names = genes["gene"].astype(object)
+        if "symbol" in genes:
+            names = (names + " (" + genes["symbol"].astype(object) + ")").where(genes["symbol"].notna(), names)
+        return f"{counted(len(names), 'feature' if 'predictions' in self.tables else 'gene')}: {listed(names, 50)}."
+
+    def _sentences(self) -> list[str]:
+        warnings, notes = (f"Warning: {text}" for text in self.warnings), (f"Note: {text}" for text in self.notes)
+        return list(
+            filter(None, [*warnings, self.verdict.text, self._gene_line(), *self.findings, *notes, self.advice])
+        )
+
+    def __str__(self) -> str:
+        return "\n".join(fill(line, 110, subsequent_indent="  ", break_on_hyphens=False) for line in self._sentences())
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        sentences = "".join(f"<p>{escape(sentence)}</p>" for sentence in self._sentences())
+        shown = [self.tables[name] for name in ("genes", "validation") if name in self.tables]
+        tables = "".join(table.to_html(index=False, na_rep="", float_format="{:.3f}".format) for table in shown)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{sentences}{tables}</div>'
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Application(Result):
+    """What `apply` gives. ``signature`` is the one given, and ``tables["genes"]`` the formula as it was used.
+
+    Attributes
+    ----------
+    evaluation : str or None
+        "external"; "apparent" if the patients include some from training; None without outcomes.
+    adapted : dict
+        For each cohort, the signature on its platform and, if it has outcomes, with its baseline.
+    """
+
+    command: ClassVar[str] = "apply"
+
+    signature: Signature
+    evaluation: Label | None
+    settings: ApplicationSettings
+    adapted: dict[str, Signature]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Selection(Result):
+    """What `describe` gives.
+
+    Attributes
+    ----------
+    selector : estimator
+        Fitted on every patient.
+    baselines : dict
+        The lasso and other short baselines, fitted on every patient, for `apply` to set beside the signature.
+    tests : Application or None
+        The signature in the cohorts marked ``test``.
+    """
+
+    selector: Any
+    baselines: dict[str, Signature] = field(default_factory=dict)
+    tests: Application | None = None
+    freeze_panel: Callable[[int], Signature] | None = None
+
+    def panel(self, n_genes: int) -> Signature:
+        """The best list of this size, as a signature. Its held-out C is in ``tables["size_curve"]``."""
+        sizes = list(getattr(self.selector, "panels_", ()))
+        if self.freeze_panel is None or n_genes not in sizes:
+            raise InputError(f"There is no panel of {n_genes} genes. The sizes are: {listed(sizes, 20)}.")
+        return self.freeze_panel(n_genes)
+
+    def write(self, staging: Path) -> None:
+        super().write(staging)
+        for name, signature in self.baselines.items():
+            signature.save(staging / f"{name}_signature.json")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Validation(Selection):
+    """What `validate` gives. The figures are those of the ``selector``'s whole procedure, on held-out patients.
+
+    Attributes
+    ----------
+    settings : ValidationSettings
+    p_values : dict
+        "harrell_c" and "log_rank" after a permutation test, and empty otherwise.
+    """
+
+    settings: ValidationSettings
+    p_values: dict[str, float] = field(default_factory=dict)
