@@ -19,6 +19,7 @@ from data_loaders.assembly.transform import apply_transform
 from data_loaders.dataset import Account, Dataset
 from data_loaders.errors import DataError
 from data_loaders.files.formats import read_table
+from data_loaders.files.text import Dialect
 from survsel.cohort.names import find_names, match_genes
 from survsel.cohort.origin import DAYS_IN, ENDPOINTS, Origin, Preparation
 from survsel.cohort.repeats import REPLICATES
@@ -49,6 +50,9 @@ def read_cohort(
     genes_in: str | None = None,
     symbols: PathName | None = None,
     transform: str = "auto",
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
     clinical_columns: Iterable[str] = (),
     not_genes: Iterable[str] = (),
     as_genes: Iterable[str] = (),
@@ -90,6 +94,8 @@ def read_cohort(
         For a table that does not show it.
     transform : {"auto", "none", "log2", "logcpm"}
         ``auto`` repeats ``preparation`` if one is given, and otherwise logs plainly unlogged values.
+    encoding, separator, decimal : str, optional
+        How ``expression`` and ``clinical`` are written, if they are text and that is not recognised.
     clinical_columns, not_genes : names
         Columns that are no genes: those to be used as covariates or strata, and any others.
     as_genes : names
@@ -133,8 +139,9 @@ def read_cohort(
     request = Request(times, event, label, *codes, drop_negative_times, require_outcome, endpoint, time_unit, prefer)
 
     # From tables to a matrix with one row for each sample.
-    table = read_table(Path(expression), account)
-    sheet = None if clinical is None else read_clinical(Path(clinical), id_column, account)
+    dialect = Dialect(encoding, separator, decimal)
+    table = read_table(Path(expression), account, dialect)
+    sheet = None if clinical is None else read_clinical(Path(clinical), id_column, dialect, account)
     wanted = [time, *times, event, label, *covariates, *conditions, *(prefer.outcome_columns if prefer else ())]
     named = [name.strip() for name in wanted if name and not (sheet and name in sheet.frame)]
     hints = Hints(

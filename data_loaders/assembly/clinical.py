@@ -11,7 +11,9 @@ from data_loaders.assembly.identifiers import id_columns
 from data_loaders.dataset import Account
 from data_loaders.errors import DataError
 from data_loaders.files.formats import read_table
+from data_loaders.files.geo import pairs_in, table_of_pairs
 from data_loaders.files.tables import as_text
+from data_loaders.files.text import Dialect
 from survsel.cohort import vocabulary
 from survsel.errors import counted, listed
 
@@ -43,16 +45,40 @@ class Clinical:
         return "; ".join(shown) or "no column holds IDs"
 
 
-def read_clinical(path: Path, id_column: str | None, account: Account) -> Clinical:
+def read_clinical(path: Path, id_column: str | None, dialect: Dialect, account: Account) -> Clinical:
     """Of a file that holds expression too, such as a GEO series matrix, only the samples' annotations are kept."""
-    table = read_table(path, account)
+    table = read_table(path, account, dialect)
     frame = (table.annotations or table).frame().dropna(how="all").reset_index(drop=True)
+    frame = _with_pairs_unpacked(frame, path.name)
     if id_column is None:
         ids = id_columns(frame)
     else:
         ids = [column_named(id_column, frame, path.name)]
         frame[ids[0]] = frame[ids[0]].map(as_text)
     return Clinical(path, _primary_diagnoses(frame, ids, account), ids)
+
+
+def _with_pairs_unpacked(frame: pd.DataFrame, file: str) -> pd.DataFrame:
+    """GEO's samples as R saves them (pData) have cells such as ``os_time: 12``. Each key becomes a column."""
+    texts = {name: cells.dropna().map(as_text) for name, cells in frame.select_dtypes(exclude="number").items()}
+    texts = {name: cells for name, cells in texts.items() if len(cells)}
+    # GEO's own "status" is the day of release.
+    frame = frame.drop(columns=[name for name, cells in texts.items() if cells.str.startswith("Public on ").all()])
+    packed = [
+        name for name, cells in texts.items() if name.lower().startswith("characteristics_") or _has_one_key(cells)
+    ]
+    if not packed:
+        return frame
+    pairs = [[pair for cell in row for pair in pairs_in(as_text(cell))] for row in frame[packed].to_numpy()]
+    unpacked = table_of_pairs(file, pairs).frame()
+    present = set(map(vocabulary.plain, frame.columns.drop(packed)))
+    new = [key for key in unpacked if vocabulary.plain(key) not in present]
+    return frame.drop(columns=packed).join(unpacked[new])
+
+
+def _has_one_key(cells: pd.Series) -> bool:
+    keys = cells.str.extract(r"^([^\W\d][^:]*): ")[0]
+    return bool(keys.notna().all()) and keys.nunique() == 1 and len(cells) > 1
 
 
 def _primary_diagnoses(frame: pd.DataFrame, ids: list[str], account: Account) -> pd.DataFrame:

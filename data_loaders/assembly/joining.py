@@ -17,6 +17,7 @@ from data_loaders.assembly.identifiers import (
 )
 from data_loaders.dataset import Account
 from data_loaders.errors import DataError
+from data_loaders.files.text import Dialect
 from survsel.cohort.vocabulary import PATIENT_ID, SAMPLE_ID
 from survsel.errors import counted, listed
 
@@ -34,7 +35,7 @@ def join(
     if links is None and beside != clinical.path and beside.is_file() and (not match or match.size < len(samples)):
         links = beside
     if links is not None:
-        linked = _by_sample(clinical, read_clinical(links, None, account))
+        linked = _by_sample(clinical, read_clinical(links, None, Dialect(), account))
         if (through := _best_match(samples, linked)) and (not match or through.size >= match.size):
             account.say(f"{links.name} links the samples to their patients.")
             clinical, match = linked, through

@@ -95,7 +95,9 @@ def _not_genes(table: Table, hints: Hints, mixed: bool) -> list[int]:
             return False
         return mixed or vocabulary.outcome_name(name) is not None
 
-    aside = {place for place, name in enumerate(table.columns) if name.casefold() in wanted or is_named_clinical(name)}
+    aside = {place for place in vocabulary.worded(table.columns) if is_named_clinical(table.columns[place])}
+    if wanted:
+        aside.update(place for place, name in enumerate(table.columns) if name.casefold() in wanted)
     if any(re.match(r"(?i)efs[\W_]", table.columns[place]) for place in aside):
         aside.update(place for place, name in enumerate(table.columns) if name == "EFS" and name not in known)
     if table.strays:

@@ -73,7 +73,7 @@ def _find_genes(table: Table, clinical: Clinical | None, hints: Hints) -> str | 
 
     def evidence(names: list[str], headings: list[str]) -> list[int]:
         """Signs that these names are those of genes and clinical columns, the strongest first."""
-        words = [name for name in names + headings if vocabulary.could_be_word(name)]
+        words = [names[place] for place in vocabulary.worded(names)] + headings
         return [
             len(wanted.intersection(map(str.casefold, names + headings))),
             len(genes.intersection(map(spelling_key, names))) if genes else 0,

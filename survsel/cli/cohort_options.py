@@ -52,6 +52,9 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
         "type": click.Choice(["auto", "none", "log2", "logcpm"]),
         "help": "Applied on reading.  [default: log2(x+1) if plainly unlogged; for apply, as in training]",
     },
+    "encoding": {"metavar": "NAME", "help": "Such as mac-roman.  [default: UTF-8, UTF-16 or Windows-1252]"},
+    "separator": {"metavar": "S", "help": "tab, comma, semicolon, bar, space or a character.  [default: recognised]"},
+    "decimal": {"type": click.Choice([".", ","]), "help": "The decimal mark.  [default: recognised]"},
     "drop_negative_times": {"is_flag": True, "default": None, "help": "Drop patients whose time is negative."},
 }
 

@@ -24,6 +24,8 @@ def r_name(name: str) -> str:
 
 def spelling_key(name: str) -> str:
     """What is left of a name without R's respelling, letter case and an Ensembl version."""
+    if name.isalnum() and name[0].isalpha():  # Most names need no more.
+        return name.upper()
     key = r_name(name).upper()
     return _ENSEMBL_VERSION.sub(r"\1", key) if key.startswith("ENS") else key
 

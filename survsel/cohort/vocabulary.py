@@ -1,6 +1,7 @@
 """What a column's name says about it: an ID, a gene annotation, an outcome or another clinical fact."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -59,10 +60,19 @@ _AFTER_THE_START = _any_of(_RELAPSE, _DEATH, r"cens(or\w*)? survival surv follow
 _ENDPOINT = _word_in(
     f"{_any_of(_ABBREVIATIONS)}(time|status|event|days|months|years)?", rf"{_AFTER_THE_START}(\d+[a-z]*)?"
 )
-_CLINICAL = _word_in(
+_CLINICAL_WORDS = _any_of(
     "age sex gender stage grade race ethnicity bmi weight height batch plate site cent(er|re) cohort smok(ing|er)",
     "treatment therapy chemo(therapy)? arm ecog karnofsky ipi size nodes? subtype histology purity status group",
     "date year years days months time response class label id score tumou?r",
+)
+_CLINICAL = _word_in(_CLINICAL_WORDS)
+_TELLING = _any_of(
+    _ABBREVIATIONS,
+    _RELAPSE,
+    _DEATH,
+    _CLINICAL_WORDS,
+    "time day month weeks yrs fu duration stat event ind outcome",
+    "cens overall surv free specific metastasis last follow any cancer",
 )
 _CODED = re.compile(r"^[A-Z][A-Za-z]{0,3}\d|\d{3}")
 
@@ -75,6 +85,17 @@ def is_label(name: str) -> bool:
 def could_be_word(name: str) -> bool:
     """A quick test that clears most probe and gene IDs, such as ``Os.12345.1.S1_at``, of being clinical names."""
     return not _CODED.search(name)
+
+
+def worded(names: Sequence[str]) -> list[int]:
+    """The positions of the names that may be clinical. It clears most genes at once, before the slower tests."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    found = pc.match_substring_regex(
+        pa.array(names, pa.string()), rf"(?i:(^|[^a-z]){_TELLING})|[a-z]{{2}}[A-Z]|^[te]\b"
+    )
+    return [place for place in pc.indices_nonzero(found).to_pylist() if could_be_word(names[place])]
 
 
 def is_endpoint(name: str) -> bool:

@@ -18,6 +18,10 @@ def coded(outcome, censored, event, name="event"):
         ("SurvivalTime", "death"),
         ("follow-up days:ch1", "vital status:ch1"),
         ("rfs_months", "relapse"),
+        ("OS", "Censor (alive=0; dead=1)"),
+        ("rfs.delay", "rfs.event"),
+        ("donor_survival_time", "donor_vital_status"),
+        ("overall survival follow-up time", "overall_event (death from any cause)"),
     ],
 )
 def test_usual_names_are_recognised(names, read, outcome, assert_clean):

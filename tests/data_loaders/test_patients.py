@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -101,3 +102,74 @@ def test_everyone_left_out_is_accounted_for(read, X, outcome):
     assert (X[3:] == data.X).all(axis=None)
     for ending in ("no expression: P-00.", "no clinical row: P-01.", "no expression values: P-02."):
         assert ending in str(data.account)
+
+
+def test_target_normals_are_dropped(read, X, outcome):
+    patients = [f"TARGET-30-PAAA{letter}A" for letter in "ABCDEFGHIJKL"]
+    samples = [f"{patient}-01A" for patient in patients] + [f"{patients[0]}-11A"]
+    data = read(pd.concat([X, X[:1] + 1]).set_axis(samples)[::-1].T, outcome.set_axis(patients))
+    assert data.X.sort_index().equals(X.set_axis(patients))
+    assert data.origin.exclusions == {"Samples of normal tissue or controls": 1}
+
+
+@pytest.fixture
+def pairs(make_cohort, save):
+    """Read 60 patients, of whom the first ten have a second sample with this much noise."""
+
+    def run(noise, columns=None, **options):
+        X, y = make_cohort(60, 200)
+        again = X[:10] + np.random.default_rng(1).normal(0, noise, (10, 200))
+        samples = pd.concat([X, again.rename(index="{}b".format)])
+        rows = [*range(60), *range(10)]
+        clinical = pd.DataFrame(y[rows], samples.index).assign(tissue=["tumour"] * 60 + ["normal"] * 10)
+        clinical = clinical.assign(**{name: [make(row) for row in rows] for name, make in (columns or {}).items()})
+        if options.get("require_outcome") is False:
+            clinical = clinical.drop(columns=["time", "event"])
+        return X, again, read_cohort(save("e.csv", samples.T), save("c.csv", clinical), **options)
+
+    return run
+
+
+def test_replicates_are_merged_as_the_user_chooses(pairs):
+    X, again, data = pairs(0.1)
+    pd.testing.assert_frame_equal(data.X, pd.concat([(X[:10] + again) / 2, X[10:]]))
+    assert "P0-0b with P0-0" in data.account.warnings[0]
+    assert list(data.origin.exclusions.values()) == [10]
+    pd.testing.assert_frame_equal(pairs(0.1, replicates="first")[2].X, X)
+    assert len(pairs(0.1, replicates="separate")[2].X) == 70
+    with pytest.raises(DataError, match="P0-0, P0-0b belong to one patient"):
+        pairs(0.1, replicates="refuse")
+
+
+@pytest.mark.parametrize("columns", [{"mrn": "H{}".format}, {"mrn": lambda row: row * 37 % 101}, {"donor_id": str}])
+def test_unlike_samples_of_a_patient_need_a_choice(columns, pairs):
+    with pytest.raises(DataError, match=r"P0-0, P0-0b belong to one patient.*--keep"):
+        pairs(9, columns)
+    X, _, data = pairs(9, columns, keep="tissue=Tumour")
+    pd.testing.assert_frame_equal(data.X, X)
+    assert len(pairs(9, columns, replicates="mean")[2].X) == 60
+    assert len(pairs(9, columns, require_outcome=False)[2].X) == 70
+
+
+def test_a_column_worked_out_from_the_time_names_no_patients(read, outcome, assert_clean):
+    outcome.iloc[2, 0] = outcome.iloc[3, 0]
+    outcome.iloc[5, 0] = outcome.iloc[6, 0]
+    assert_clean(read(clinical=outcome.assign(span=outcome.time * 2)))
+
+
+def test_keep(read, X, outcome):
+    clinical = outcome.assign(grade=["II", "iii", "Grade IV"] * 4, sex=list("FM") * 6, death=outcome.event)
+    assert read(clinical=clinical, keep=["Grade=3,4", "sex=female"]).X.equals(X.iloc[[2, 4, 8, 10]])
+    assert read(clinical=clinical, keep={"grade": "II"}).origin.exclusions == {"Samples whose grade is not II": 8}
+    for keep, cause in [("grade=V", "no patient has grade = V"), ("death=1", "outcome"), ("grade", "such as")]:
+        with pytest.raises(DataError, match=cause):
+            read(clinical=clinical, keep=keep, event="event")
+
+
+def test_h5ad_categories_stay_categories(tmp_path, X, outcome):
+    import anndata
+
+    obs = outcome.assign(site=pd.Categorical(["1", "2"] * 6), event=pd.Categorical(outcome.event.astype(str)))
+    obs.index, genes = obs.index.astype(object), pd.DataFrame(index=X.columns.astype(object))
+    anndata.AnnData(X.to_numpy(), obs, genes).write_h5ad(tmp_path / "cohort.h5ad")
+    assert read_cohort(tmp_path / "cohort.h5ad").with_clinical("site")["site"].tolist() == ["1", "2"] * 6
