@@ -1,7 +1,9 @@
 """From blocks of text or rows of cells to a `Table`: which columns are text, and the numbers in the others."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
@@ -18,6 +20,8 @@ from data_loaders.files.tables import Table, numbered
 from data_loaders.files.text import Row, split_rows, tidy
 from survsel.cohort import vocabulary
 from survsel.errors import counted, listed
+
+Block = str | list[Row]
 
 _MOST_STRAYS = 2_000_000
 # pyarrow.csv spends as long on each column of a block as the csv module on a hundred cells.
@@ -37,7 +41,7 @@ def build_table(
     name: str,
     header: Row,
     first_rows: list[Row],
-    blocks: Iterable[str | list[Row]] = (),
+    blocks: Iterable[Block] = (),
     separator: str = "",
     decimal: str | None = None,
     rows_expected: Callable[[int], int] = int,
@@ -50,11 +54,14 @@ def build_table(
     mark = decimal or decimal_mark(first, width, separator)
     numeric = np.flatnonzero(~is_text)
 
-    def convert(block: str | list[Row]) -> _Part:
+    is_narrow = 0 < len(numeric) <= _WIDEST_FOR_ARROW
+    threads = min(4, pa.cpu_count()) if is_narrow else 1
+
+    def convert(block: Block) -> _Part:
         if isinstance(block, str):
             # Arrow stops at a stray word or a ragged row. The csv module goes on, so that the place can be named.
             with suppress(pa.ArrowInvalid, IndexError):
-                if width <= _WIDEST_FOR_ARROW and len(numeric) and not ('"' in block and f'{separator} "' in block):
+                if is_narrow and not ('"' in block and f'{separator} "' in block):
                     return _parse(block, is_text, separator, mark)
             block = split_rows(block, separator)
         return _convert(_cells(block, width, name), is_text, mark)
@@ -62,7 +69,7 @@ def build_table(
     text: dict[int, Row] = {column: [] for column in np.flatnonzero(is_text).tolist()}
     strays: dict[tuple[int, int], str] = {}
     values = np.empty((0, len(numeric)))
-    for part in chain([_convert(first, is_text, mark)], map(convert, blocks)):
+    for part in chain([_convert(first, is_text, mark)], _in_threads(convert, blocks, threads)):
         rows = len(values)
         limits.check_size(name, rows_expected(rows + len(part.values)), width, memory)
         values.resize((rows + len(part.values), len(numeric)), refcheck=False)  # Grows in place, with no second copy.
@@ -78,16 +85,27 @@ def build_table(
     return Table(name, named, [header[column] for column in numeric], values, strays)
 
 
+def _in_threads(function: Callable[[Block], _Part], blocks: Iterable[Block], threads: int) -> Iterator[_Part]:
+    """Like ``Executor.map``, but reads only a few blocks ahead, so that the file is never all in memory."""
+    pending: deque[Future[_Part]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for block in blocks:
+            pending.append(pool.submit(function, block))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
 def _parse(block: str, is_text: np.ndarray, separator: str, mark: str) -> _Part:
     types = {str(column): pa.string() if text else pa.float64() for column, text in enumerate(is_text)}
     table = csv.read_csv(
         pa.py_buffer(block.encode()),
-        csv.ReadOptions(column_names=list(types)),
+        csv.ReadOptions(column_names=list(types), use_threads=False, block_size=4 * len(block)),
         csv.ParseOptions(delimiter=separator, newlines_in_values='"' in block),
         csv.ConvertOptions(column_types=types, null_values=_NULLS, decimal_point=mark),
     )
     text = [name for name, kind in types.items() if kind == pa.string()]
-    values = table.drop_columns(text).combine_chunks().to_batches()[0].to_tensor(null_to_nan=True).to_numpy()
+    values = table.drop_columns(text).to_batches()[0].to_tensor(null_to_nan=True).to_numpy()
     return _Part([table[name].to_pylist() for name in text], values, {})
 
 

@@ -111,9 +111,9 @@ def find_separator(block: str) -> str:
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
 
-    lines = re.sub(r'"[^"]*"', '"x"', re.sub(r"(?m)^#.*", "", block)).split("\n")
-    # The first hundred words of fifty lines tell as much as the whole of a wide table.
-    words = [re.split(r"(?<=[\t;,| ])", line, maxsplit=100)[:100] for line in lines[:50] if line.strip()]
+    text = re.sub(r'"[^"]*"', '"x"', re.sub(r"(?m)^#.*", "", block))
+    # The first sixty words of thirty lines tell as much as the whole of a wide table.
+    words = [re.split(r"(?<=[\t;,| ])", line, maxsplit=60)[:60] for line in re.findall(".+", text)[:30]]
     dialects = [SimpleDialect(separator, '"', "") for separator in SEPARATORS.values()]
     scores = ConsistencyDetector().compute_consistency_scores("\n".join(map("".join, words)), dialects)
     return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter or ","

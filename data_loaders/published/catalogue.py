@@ -13,6 +13,8 @@ class Entry(NamedTuple):
     files: tuple[str, ...]
     citation: str
     note: str = ""
+    time_unit: str | None = None
+    endpoint: str | None = None
 
 
 class Carrier(NamedTuple):
@@ -33,6 +35,9 @@ CARRIERS = {
     "scikit-learn": Carrier("Python package scikit-learn", "BSD-3-Clause"),
     "pensim": _github("cran/pensim", "a113a3cfa6ba8b1d3a1d2c66224dc3bfaedcb2f2", "data/", "GPL (>= 2)"),
     "ROC632": _github("cran/ROC632", "e0a32cc230d34d9cb2163708a53ba4cdce013e41", "data/", "GPL (>= 2)"),
+    "GlioVis": _github(
+        "msquatrito/shiny_GlioVis", "eae2ce7852baf0536460fe1080b1ef395c853e59", "data/datasets/", "AGPL-3"
+    ),
     "kernlab": _github("cran/kernlab", "d8f05c9b1b8d220deb98fdf28cd33471f17d5eae", "data/", "GPL-2"),
     "mlbench": _github("cran/mlbench", "a6ad5ce6cccb46dcaa5df2a6e184aaae97077817", "data/", "GPL-2"),
     "Py_FS": _github("Ritam-Guha/Py_FS", "debe8258d28ada04dab5b195cac81ee1846e9dde", "Py_FS/datasets/database/", "MIT"),
@@ -46,8 +51,15 @@ _RAMAN = "Raman and Ioerger 2002"
 _EVEN = "f1, f3, f5, f7, f9 and f11"
 
 
-def _survset(samples: int, genes: int, table: str, citation: str, note: str) -> Entry:
-    return Entry("survival", samples, genes, "SurvSet", (table,), citation, note)
+def _survset(
+    samples: int, genes: int, table: str, citation: str, note: str, unit: str = "years", endpoint: str | None = "os"
+) -> Entry:
+    return Entry("survival", samples, genes, "SurvSet", (table,), citation, note, unit, endpoint)
+
+
+def _glioma(samples: int, genes: int, author: str, paper: str, note: str) -> Entry:
+    citation = f"{author} et al. {paper}; packaged in GlioVis by Bowman et al. 2017"
+    return Entry("survival", samples, genes, "GlioVis", (f"survival/{author}.Rds",), citation, note, "months", "os")
 
 
 def _uci(samples: int, features: int, file: str, citation: str, note: str = "", carrier: str = "Py_FS") -> Entry:
@@ -55,7 +67,7 @@ def _uci(samples: int, features: int, file: str, citation: str, note: str = "", 
 
 
 CATALOGUE = {
-    "dlbcl": _survset(240, 7399, "DLBCL", _ROSENWALD, f"Diffuse large B-cell lymphoma; years. {_PLACEHOLDERS}"),
+    "dlbcl": _survset(240, 7399, "DLBCL", _ROSENWALD, f"Diffuse large B-cell lymphoma. {_PLACEHOLDERS}"),
     "dlbcl_original": Entry(
         "survival",
         240,
@@ -63,7 +75,9 @@ CATALOGUE = {
         "ROC632",
         ("survival/DLBCLgenes.rda", "survival/DLBCLpatients.rda"),
         f"{_ROSENWALD}; packaged by Y. Foucher",
-        "The patients of dlbcl, with Lymphochip probe IDs and the original tied and zero times; years.",
+        "The patients of dlbcl, with Lymphochip probe IDs and the original tied and zero times.",
+        "years",
+        "os",
     ),
     "lung": Entry(
         "survival",
@@ -72,21 +86,42 @@ CATALOGUE = {
         "pensim",
         ("survival/beer.exprs.rda", "survival/beer.survival.rda"),
         "Beer et al. 2002, Nat Med 8:816-824; packaged by Waldron et al. 2011, Bioinformatics 27:3399-3406",
-        "Lung adenocarcinoma; months. Affymetrix hu6800 probes.",
+        "Lung adenocarcinoma. Affymetrix hu6800 probes.",
+        "months",
+        "os",
     ),
     "dbcd": _survset(
         295,
         4919,
         "DBCD",
         "van Houwelingen et al. 2006, Stat Med 25:3201-3216",
-        f"Breast cancer; years. {_PLACEHOLDERS}",
+        f"Breast cancer. {_PLACEHOLDERS}",
     ),
-    "chop": _survset(181, 3833, "chop", _LENZ, "Diffuse large B-cell lymphoma treated with CHOP; years."),
-    "rchop": _survset(233, 3833, "chop", _LENZ, "Other patients than chop, on its probes, treated with R-CHOP; years."),
-    "vdv": _survset(78, 4705, "vdv", "van 't Veer et al. 2002, Nature 415:530-536", "Breast cancer; years."),
+    "chop": _survset(181, 3833, "chop", _LENZ, "Diffuse large B-cell lymphoma treated with CHOP."),
+    "rchop": _survset(233, 3833, "chop", _LENZ, "Other patients than chop, on its probes, treated with R-CHOP."),
+    "vdv": _survset(
+        78,
+        4705,
+        "vdv",
+        "van 't Veer et al. 2002, Nature 415:530-536",
+        "Breast cancer, followed to distant metastasis.",
+        endpoint="mfs",
+    ),
     "nsbcd": _survset(
-        115, 549, "NSBCD", "Sorlie et al. 2003, PNAS 100:8418-8423", f"Breast cancer; months. {_PLACEHOLDERS}"
+        115,
+        549,
+        "NSBCD",
+        "Sorlie et al. 2003, PNAS 100:8418-8423",
+        f"Breast cancer; this copy does not say what the event is. {_PLACEHOLDERS}",
+        "months",
+        endpoint=None,
     ),
+    "glioma_freije": _glioma(81, 12713, "Freije", "2004, Cancer Res 64:6503", "High-grade glioma. Affymetrix U133A."),
+    "glioma_phillips": _glioma(
+        77, 12703, "Phillips", "2006, Cancer Cell 9:157", "High-grade glioma. Affymetrix U133A."
+    ),
+    "glioma_nutt": _glioma(50, 8632, "Nutt", "2003, Cancer Res 63:1602", "High-grade glioma. Affymetrix U95Av2."),
+    "glioma_ducray": _glioma(52, 19944, "Ducray", "2010, Mol Cancer 9:234", "Glioblastoma. Affymetrix U133 Plus 2."),
     "breastcancer": _uci(699, 9, "breast-cancer-wisconsin.csv", "Wolberg and Mangasarian 1990", carrier="Brownlee"),
     "clean1": _uci(
         476, 166, "musk.rda", "Dietterich et al. 1997", "Rows are conformations of 92 molecules.", "kernlab"

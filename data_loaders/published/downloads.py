@@ -14,9 +14,8 @@ TIMEOUT_SECONDS = 10
 
 def fetch(file: str, address: str) -> Path:
     """A checked local copy of ``file``, such as ``uci/Zoo.csv``, downloaded from under ``address`` if need be."""
-    checksum = dict(csv.reader(files("data_loaders.published").joinpath("checksums.csv").read_text().splitlines()))[
-        file
-    ]
+    checksums = files("data_loaders.published").joinpath("checksums.csv").read_text()
+    checksum = dict(csv.reader(checksums.splitlines()))[file]
     url = address + Path(file).name
     folder = os.environ.get("SURVSEL_DATA")
     if folder and (given := Path(folder, file).expanduser()).is_file():

@@ -12,6 +12,8 @@ import pandas as pd
 from data_loaders.dataset import Account, Dataset
 from data_loaders.errors import DataError
 from data_loaders.published.catalogue import CARRIERS, CATALOGUE, Entry
+from data_loaders.published.glioma import glioma_cohort
+from survsel.cohort.origin import ENDPOINTS, Origin
 from survsel.cohort.outcome import outcome_array
 from survsel.errors import counted
 
@@ -20,20 +22,49 @@ _SURVSET_ROWS = {"chop": slice(181), "rchop": slice(181, None)}
 
 
 def load(name: str, *, symbols: str | PathLike[str] | None = None) -> Dataset:
-    """Load a data set of `CATALOGUE`. ``symbols`` is a two-column file of probes and their gene symbols."""
+    """Load a named data set.
+
+    Parameters
+    ----------
+    name : str
+        A key of `CATALOGUE`; ``survsel datasets`` lists them.
+    symbols : path, optional
+        A two-column file of probes and their gene symbols.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> data = load("dlbcl")
+    >>> data.size, data.origin.endpoint, data.origin.time_unit
+    ('240 patients, 138 events, 7,399 genes', 'os', 'years')
+    """
     key = name.lower().replace("-", "_")
     if key not in CATALOGUE:
         raise DataError(f"There is no data set named {name!r}. Choose from: {', '.join(CATALOGUE)}.")
     entry, account = CATALOGUE[key], Account()
-    X, y = _read(key, entry, account)
-    rows = [f"{key}_{row}" for row in range(1, len(X) + 1)]
-    X = pd.DataFrame(X.to_numpy(float), rows, [str(column) for column in X.columns], copy=False)
     carrier = CARRIERS[entry.carrier]
-    credit: dict[str, Any] = {"source": carrier.source, "citation": entry.citation, "licence": carrier.licence}
-    data = Dataset(key, X, y, pd.DataFrame(index=X.index), account, **credit)
-    account.say(f"{key}: {data.size} ({entry.citation}).")
+    if entry.carrier == "GlioVis":
+        X, y, clinical = glioma_cohort(key, _contents(entry, account)[0], account)
+    else:
+        X, y = _read(key, entry, account)
+        clinical = pd.DataFrame(index=[f"{key}_{row}" for row in range(1, len(X) + 1)])
+    X = pd.DataFrame(X.to_numpy(float), clinical.index, [str(column) for column in X.columns], copy=False)
+    origin = Origin(
+        endpoint=entry.endpoint,
+        time_unit=entry.time_unit,
+        exclusions=account.exclusions,
+        placeholder_genes=X.columns[0] == "gene_1",
+    )
+    data = Dataset(key, X, y, clinical, account, (), origin, carrier.source, entry.citation, carrier.licence)
+    account.lines.insert(0, f"{key}: {data.size} ({entry.citation}).")
     if entry.note:
         account.say(entry.note)
+    if entry.time_unit:
+        endpoint = ENDPOINTS[entry.endpoint].name if entry.endpoint else "the time to the event"
+        account.say(f"The outcome is {endpoint}, in {entry.time_unit}.")
     if gaps := np.isnan(X.to_numpy()).sum():
         account.say(f"Left {counted(gaps, 'missing value')} to be filled from training rows.")
     if symbols is not None:
@@ -58,12 +89,9 @@ def _read(name: str, entry: Entry, account: Account) -> tuple[pd.DataFrame, np.n
         X, y = getattr(datasets, f"load_{entry.files[0]}")(return_X_y=True, as_frame=True)
         return X, y.to_numpy()
 
-    from data_loaders.published.downloads import fetch
-
-    paths = [fetch(file, CARRIERS[entry.carrier].address) for file in entry.files]
     if entry.kind == "classification":
-        return _labelled(name, _contents(paths[0], account))
-    genes, patients = (_contents(path, account) for path in paths)
+        return _labelled(name, *_contents(entry, account))
+    genes, patients = _contents(entry, account)
     if name == "lung":
         patients = patients.loc[genes.columns]
         return genes.T, outcome_array(patients["status"], patients["os"])
@@ -80,12 +108,21 @@ def _labelled(name: str, X: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
     return X.set_axis([f"f{column}" for column in range(1, X.shape[1] + 1)], axis=1), y
 
 
-def _contents(path: Path, account: Account) -> Any:
-    with account.reading(path), warnings.catch_warnings():
-        if path.suffix == ".csv":
-            return pd.read_csv(path, header=None, na_values="?", float_precision="round_trip")
-        import rdata
+def _contents(entry: Entry, account: Account) -> list[Any]:
+    """The table or R object in each of a data set's files."""
+    import rdata
 
-        warnings.filterwarnings("ignore", "Unknown encoding")
-        (only,) = rdata.read_rda(path).values()
-        return only
+    from data_loaders.published.downloads import fetch
+
+    contents = []
+    for file in entry.files:
+        path = fetch(file, CARRIERS[entry.carrier].address)
+        with account.reading(path), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Unknown encoding")
+            if path.suffix == ".csv":
+                contents.append(pd.read_csv(path, header=None, na_values="?", float_precision="round_trip"))
+            elif path.suffix == ".Rds":
+                contents.append(rdata.read_rds(path))
+            else:
+                contents += rdata.read_rda(path).values()
+    return contents

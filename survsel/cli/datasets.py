@@ -9,11 +9,12 @@ from data_loaders.published.catalogue import CARRIERS, CATALOGUE
 @click.option("--sources", is_flag=True, help="Also show each set's citation, source and licence.")
 def datasets(sources: bool) -> None:
     """List the named data sets."""
-    line = "{:14}  {:14}  {:>7}  {:>8}  {:9}  {}"
-    click.echo(line.format("name", "kind", "samples", "features", "copy", "note"))
+    line = "{:15}  {:14}  {:>7}  {:>8}  {:6}  {:9}  {}"
+    click.echo(line.format("name", "kind", "samples", "features", "time", "copy", "note"))
     for name, entry in CATALOGUE.items():
         carrier = CARRIERS[entry.carrier]
         copy = "download" if carrier.address else "installed"
-        click.echo(line.format(name, entry.kind, entry.samples, entry.features, copy, entry.note).rstrip())
+        unit = entry.time_unit or ""
+        click.echo(line.format(name, entry.kind, entry.samples, entry.features, unit, copy, entry.note).rstrip())
         if sources:
-            click.echo(f"{'':14}  {entry.citation}. From {carrier.source} (licence: {carrier.licence}).")
+            click.echo(f"{'':15}  {entry.citation}. From {carrier.source} (licence: {carrier.licence}).")

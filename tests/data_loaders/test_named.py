@@ -5,14 +5,19 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from threading import Thread
 
 import numpy as np
+import pandas as pd
 import pooch
 import pytest
 
 from data_loaders import CATALOGUE, DataError, load
 from data_loaders.published.catalogue import CARRIERS
 from data_loaders.published.downloads import fetch
+from survsel.cohort.origin import DAYS_IN
+from survsel.cohort.outcome import origin_of
 
 DEATHS = {"dlbcl": 138, "dlbcl_original": 138, "lung": 24, "dbcd": 79, "chop": 105, "rchop": 60, "vdv": 34, "nsbcd": 38}
+GLIOMA = {"glioma_freije": 55, "glioma_phillips": 62, "glioma_nutt": 33, "glioma_ducray": 43}
+DEATHS |= GLIOMA
 CLASSES = {"ecoli": 8, "glass": 6, "lymphography": 4, "penglung": 7, "waveform": 3, "wine": 3, "zoo": 7}
 GAPS = {"breastcancer": 16, "congress": 392, "vote": 287}
 
@@ -40,10 +45,32 @@ def test_every_set_has_its_published_counts_and_credit(name, local):
     assert data.is_survival == (name in DEATHS)
     if data.is_survival:
         assert data.y["event"].sum() == DEATHS[name]
+        assert origin_of(data.y) == data.origin
+        assert data.origin.endpoint == {"vdv": "mfs", "nsbcd": None}.get(name, "os")
+        longest_years = data.y["time"].max() * DAYS_IN[data.origin.time_unit] / 365.25
+        assert 3 < longest_years < 25
     else:
         assert len(set(data.y)) == CLASSES.get(name, 2)
     assert all([data.source, data.citation, data.licence])
-    assert ("placeholders" in str(data.account)) == (data.X.columns[0] == "gene_1")
+    assert ("placeholders" in str(data.account)) == data.origin.placeholder_genes == (name in ("dlbcl", "dbcd", "nsbcd"))
+
+
+@pytest.mark.parametrize("name", GLIOMA)
+def test_glioma_cohorts_equal_copies_prepared_elsewhere(name, local, shared_data):
+    data, stem = local(name), shared_data / "cohorts" / name
+    if not stem.parent.is_dir():
+        pytest.skip("SURVSEL_DATA lacks the prepared cohorts")
+    clinical = pd.read_csv(f"{stem}.clinical.csv", index_col=0)
+    genes = pd.read_csv(f"{stem}.expression.tsv.gz", sep="\t", index_col=0, keep_default_na=False).T
+    assert list(data.X.index) == list(clinical.index)
+    assert data.y["time"] == pytest.approx(clinical.pop("OS_MONTHS"), abs=0.001)
+    assert (data.y["event"] == clinical.pop("OS_STATUS")).all()
+    pd.testing.assert_frame_equal(data.clinical[clinical.columns], clinical, check_dtype=False, check_names=False)
+    assert {"HLA-DRA", "NKX2-2", "HGC6.3"} <= set(data.X)
+    shared = data.X.columns.intersection(genes.columns)
+    assert len(shared) >= genes.shape[1] - 15
+    np.testing.assert_allclose(data.X[shared], genes[shared], atol=0.006)
+    assert sum(data.origin.exclusions.values()) == {"glioma_freije": 4, "glioma_phillips": 23}.get(name, 0)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +87,11 @@ def test_the_two_copies_of_dlbcl_pair_expression_and_outcome_alike(local):
     twin = np.corrcoef(original.X, copy.X)[:240, 240:].argmax(axis=1)
     assert (original.y["event"] == copy.y["event"][twin]).all()
     assert original.y["time"] == pytest.approx(copy.y["time"][twin], abs=0.002)
+
+
+def test_vdv_has_the_papers_design_of_metastasis_within_five_years():
+    y = load("vdv").y
+    assert ((y["time"] < 5) == y["event"]).all()
 
 
 def test_m_of_n_follows_its_rule(local):
