@@ -86,8 +86,8 @@ def test_geo_characteristics_are_read_by_key(save, X, outcome, assert_clean):
     assert data.clinical["note"].dropna().to_dict() == {"P-02": "at 10:30"}
     with pytest.raises(DataError, match="truncated"):
         read_cohort(save("series.txt", text[:-40]))
-    with pytest.raises(DataError, match=r"found no time and status.*os span"):
-        read_cohort(save("series.txt", text.replace("os time", "os span")))
+    with pytest.raises(DataError, match=r"found no time and status.*colour"):
+        read_cohort(save("series.txt", text.replace("os time", "colour")))
 
 
 def test_gct_annotations_are_neither_genes_nor_samples(save, X, outcome, assert_clean):
@@ -147,7 +147,8 @@ def test_h5ad_uses_x_and_category_labels(store, tmp_path, X, outcome, assert_cle
     X.iloc[3, 1] = 0
     obs = outcome.assign(event=pd.Categorical.from_codes(1 - outcome.event, ["Dead", "Alive"]))
     stored = anndata.AnnData(store(X.to_numpy()), obs, pd.DataFrame(index=X.columns), layers={"old": X.to_numpy() * 2})
-    stored.write_h5ad(tmp_path / "a.h5ad")
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        stored.write_h5ad(tmp_path / "a.h5ad")
     assert_clean(read_cohort(tmp_path / "a.h5ad"))
 
 

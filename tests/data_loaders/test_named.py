@@ -52,7 +52,8 @@ def test_every_set_has_its_published_counts_and_credit(name, local):
     else:
         assert len(set(data.y)) == CLASSES.get(name, 2)
     assert all([data.source, data.citation, data.licence])
-    assert ("placeholders" in str(data.account)) == data.origin.placeholder_genes == (name in ("dlbcl", "dbcd", "nsbcd"))
+    assert data.origin.placeholder_genes == (name in ("dlbcl", "dbcd", "nsbcd"))
+    assert data.origin.placeholder_genes == ("placeholders" in str(data.account))
 
 
 @pytest.mark.parametrize("name", GLIOMA)
