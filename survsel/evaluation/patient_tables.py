@@ -8,11 +8,11 @@ import pandas as pd
 
 from survsel.cohort.origin import Origin
 from survsel.cohort.outcome import Outcome
+from survsel.evaluation.characteristics import characteristics_table
 from survsel.evaluation.evidence import Label
 from survsel.evaluation.held_out import OURS, HeldOut, given, patient_means
 from survsel.metrics.accuracy import roc_table
 from survsel.metrics.calibration import calibration_table, decision_table, expected_events
-from survsel.metrics.characteristics import characteristics_table
 from survsel.metrics.kaplan_meier import survival_curve
 
 Tables = dict[str, pd.DataFrame]

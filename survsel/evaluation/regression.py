@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import chdtrc, ndtri
 
 from survsel.errors import InputError
+from survsel.evaluation.characteristics import as_categorical, is_measurement
 from survsel.metrics.calibration import risk_slope
-from survsel.metrics.characteristics import as_levels, is_measurement
 from survsel.metrics.concordance import concordance
 from survsel.metrics.cox_model import CoxModel, cox_model
 from survsel.metrics.kaplan_meier import log_rank_test
@@ -145,7 +145,7 @@ def _per_sd(score: np.ndarray | pd.Series) -> np.ndarray:
 
 
 def _levels(column: pd.Series) -> pd.Series:
-    levels = as_levels(column)
+    levels = as_categorical(column)
     if len(levels.cat.categories) > MOST_LEVELS:
         raise InputError(
             f"The column {column.name} has {len(levels.cat.categories)} different values that are not all numbers, "
@@ -156,7 +156,7 @@ def _levels(column: pd.Series) -> pd.Series:
 
 def _coded(clinical: pd.DataFrame) -> pd.DataFrame:
     """The complete rows as numbers, with a 0/1 term for each level of a categorical column but its first."""
-    complete = clinical.replace([np.inf, -np.inf], np.nan).dropna().infer_objects()
+    complete = clinical[~clinical.isin([np.inf, -np.inf]).any(axis=1)].dropna().infer_objects()
     terms = {}
     for name, column in complete.items():
         if pd.api.types.is_numeric_dtype(column) or column.empty:

@@ -95,6 +95,24 @@ def test_terms_without_an_estimate_say_why_and_spoil_no_other(make_cohort):
         assert words in note
 
 
+@pytest.mark.parametrize(
+    ("values", "dtype", "term"),
+    [
+        ([True, None, False, True], object, "x"),
+        ([1, None, 2, 3], "Int64", "x"),
+        ([1.5, np.inf, 2, 3], float, "x"),
+        ([1, None, "1", "a"], object, "x = a"),
+        (["II", None, "ii", "I"], object, "x = II"),
+        (["z", None, "a", "a"], pd.CategoricalDtype(["z", "unused", "a"]), "x = a"),
+    ],
+)
+def test_covariates_of_any_type_are_coded_with_their_gaps_left_out(cohort, values, dtype, term):
+    frame, outcome = cohort
+    table = adjusted(frame["score"], pd.Series(values * 50, dtype=dtype).to_frame("x"), *outcome).multivariable
+    assert table[["term", "patients"]].to_numpy().tolist() == [["gene_score", 150], [term, 150]]
+    assert table["p"].notna().all()
+
+
 def test_a_column_of_names_is_refused(cohort):
     frame, outcome = cohort
     with pytest.raises(InputError, match="200 different values"):

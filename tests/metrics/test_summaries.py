@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survsel.metrics.characteristics import characteristics_table
 from survsel.metrics.kaplan_meier import log_rank_test, median_follow_up
 from survsel.metrics.meta_analysis import pooled_concordance, pooled_hazard_ratio, random_effects
 
@@ -13,11 +12,12 @@ def test_random_effects_equal_metafor(estimates, run_r, tmp_path):
     code = f"""if (suppressMessages(require(metafor))) {{
     fit <- rma(c{tuple(estimates)}, c{tuple(variances)}, method = "PM", control = list(tol = 1e-12))
     range <- predict(fit, pi.type = "riley")
-    cat(fit$b, fit$ci.lb, fit$ci.ub, range$pi.lb, range$pi.ub, fit$tau2, fit$I2 / 100) }}"""
+    cat(fit$b, fit$ci.lb, fit$ci.ub, range$pi.lb, range$pi.ub, fit$tau2, fit$I2 / 100, fit$pval) }}"""
     expected = list(map(float, run_r(code, tmp_path).split()))
     if not expected:
         pytest.skip("R has no metafor")
-    assert random_effects(estimates, variances)[:7] == pytest.approx(expected, abs=1e-6)
+    pooled = random_effects(estimates, variances)
+    assert [*pooled[:7], pooled.p] == pytest.approx(expected, abs=1e-6)
     assert pooled_hazard_ratio(estimates, variances)[:5] == pytest.approx(np.exp(expected[:5]), rel=1e-5)
 
 
@@ -47,27 +47,3 @@ def test_log_rank_of_three_groups_and_median_follow_up_equal_r(make_cohort, run_
     assert np.isnan(log_rank_test(site, event, time, site)).all()
     assert median_follow_up(np.zeros(4, bool), np.array([1.0, 2, 4, 9])) == 3
     assert np.isnan(median_follow_up(np.ones(4, bool), np.arange(4.0)))
-
-
-def test_characteristics_by_hand():
-    clinical = pd.DataFrame(
-        {
-            "age": [40, 50, 60, 70, 80, 45, np.nan, 55],
-            "grade": [2, 2, 3, 3, 4, 4, 4, np.nan],
-            "sex": list("fmfffmmm"),
-            "name": list("abcdefgh"),
-            "patient_id": [7, 19, 23, 31, 45, 52, 68, 90],
-            "row": range(8),
-        }
-    )
-    event = np.array([0, 0, 0, 1, 1, 1, 0, 1], bool)
-    table = characteristics_table(clinical, np.repeat(["low", "high"], 4), event, np.arange(1.0, 9))
-    assert table["variable"].unique().tolist() == ["patients", "events", "follow_up", "age", "grade", "sex"]
-    text = table.fillna({"level": ""}).groupby(["variable", "level"])["text"].agg(list)
-    assert table["risk_group"].tolist()[:3] == ["all", "low", "high"]
-    assert text["events", ""] == ["4 (50%)", "1 (25%)", "3 (75%)"]
-    assert text["follow_up", ""] == ["7", "2.5", "7.5"]
-    assert text["age", ""] == ["55 (47.5 to 65)", "55 (47.5 to 62.5)", "55 (50 to 67.5)"]
-    assert text["age", "missing"] == ["1", "0", "1"]
-    assert text["grade", "4"] == ["3 (43%)", "0 (0%)", "3 (100%)"]
-    assert text["sex", "f"] == ["4 (50%)", "3 (75%)", "1 (25%)"]

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.levels import as_levels
 from survsel.metrics.kaplan_meier import median_follow_up
+from survsel.model.covariates import learn_terms
 
 RISK_GROUPS = ("low", "middle", "high")
 MOST_CODES = 5  # numbers with no more values than this are codes, such as a grade
@@ -19,14 +21,12 @@ def is_measurement(column: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(column) and column.nunique() > MOST_CODES
 
 
-def as_levels(column: pd.Series) -> pd.Series:
-    """The column as a Categorical of text, with the levels that occur: sorted, or in a Categorical's own order."""
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.infer_objects()
-        if not pd.api.types.is_numeric_dtype(column):
-            column = column.astype("string").str.removesuffix(".0")
-    levels = column.astype("category").cat.remove_unused_categories()
-    return levels.cat.rename_categories(lambda level: str(level).removesuffix(".0"))
+def as_categorical(column: pd.Series) -> pd.Series:
+    """The column with the levels, and in the order, that it would have as a covariate. Numbers count as codes."""
+    if pd.api.types.is_numeric_dtype(column.dropna().infer_objects()):
+        column = column.astype("category")
+    levels = [str(term.level) for term in learn_terms(column.to_frame("x"), ["x"])] if column.count() else []
+    return pd.Series(pd.Categorical(as_levels(column, levels), levels), column.index)
 
 
 def characteristics_table(
@@ -51,7 +51,7 @@ def characteristics_table(
     add("follow_up", [[(None, "median", median, _rounded(median, "not reached"))] for median in medians])
     for name, column in clinical.infer_objects().items():
         if _describes_patients(column):
-            values = column.astype(float) if is_measurement(column) else as_levels(column)
+            values = column.astype(float) if is_measurement(column) else as_categorical(column)
             add(name, [list(_summary(values[mask], values.hasnans)) for mask in masks])
     return pd.DataFrame(rows, columns=["variable", "level", "statistic", "risk_group", "value", "text"])
 
