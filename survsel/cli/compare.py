@@ -27,7 +27,7 @@ def run_study(command: str, study: Callable[..., "Study"], datasets: list["Datas
     with open_results(options | {"overwrite": overwrite or bool(stored_runs(out))}, command) as staging:
         with cluster(options["scheduler"]):
             result = study(
-                {data.name: (data.X, data.y) for data in datasets},
+                {data.name: (data, data.y) for data in datasets},  # a Dataset keeps the choices made on reading
                 random_state=options["seed"],
                 folder=out,
                 overwrite=overwrite,

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from survsel.cohort.cohort import Roles
+from survsel.cohort.frames import Names, as_names
 from survsel.errors import InputError
 from survsel.optimizers import OPTIMIZERS
 from survsel.storage.files import PathName
 from survsel.studies.results import Study
-from survsel.studies.running import Optimizers, checked_problems, labelled_optimizers, run_grid
+from survsel.studies.running import Optimizers, checked_problems, labelled_optimizers, run_grid, warnings_of
 from survsel.studies.tables import study_tables
 from survsel.studies.trials import CONTROL, HONEST, Settings
 
@@ -25,6 +27,8 @@ def compare(
     weight: float = 0.9,
     ridge: float = 8.0,
     n_neighbors: int = 5,
+    as_genes: Names = None,
+    replicates: str = "mean",
     random_state: int = 0,
     folder: PathName | None = None,
     overwrite: bool = False,
@@ -54,6 +58,8 @@ def compare(
     ridge : float
         The Cox penalty is ridge x deaths / 2 x sum(b^2).
     n_neighbors : int
+    as_genes, replicates
+        As in `CoxSelector`. In survival data, columns that are no genes are set aside and a patient counts once.
     random_state : int
     folder : path, optional
         Store each run there as it ends, and resume from the runs it holds.
@@ -62,6 +68,19 @@ def compare(
     n_jobs : int
         Worker processes, -1 for all cores. Only the seconds depend on it.
     progress : bool
+
+    Returns
+    -------
+    Study
+        The tables of runs, ranks and tests. It prints as a summary.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from survsel import compare
+    >>> study = compare({"wine": load_wine(return_X_y=True)}, ["aoaga", "ga"], runs=3, iterations=5, progress=False)
+    >>> study.summary["optimizer"].tolist()
+    ['aoaga', 'ga', 'random']
     """
     settings = Settings(
         population=population,
@@ -78,8 +97,9 @@ def compare(
     if not chosen:
         raise InputError("Name at least one optimizer to compare with random search.")
     chosen.setdefault(CONTROL, OPTIMIZERS[CONTROL])
+    problems = checked_problems(datasets, Roles(as_genes=as_names(as_genes), replicates=replicates))
     records = run_grid(
-        checked_problems(datasets),
+        problems,
         chosen,
         [HONEST],
         runs,
@@ -90,4 +110,4 @@ def compare(
         progress=progress,
     )
     described = {"runs": runs, "optimizers": list(chosen), **settings.identity()}
-    return Study("Comparison of optimizers", described, study_tables(records))
+    return Study("Comparison of optimizers", described, study_tables(records), warnings_of(problems))

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from survsel.cohort.cohort import Roles
 from survsel.errors import InputError, listed, require_choice
 from survsel.storage.files import PathName
 from survsel.storage.tables import read_csv
 from survsel.studies.results import Study
-from survsel.studies.running import checked_problems, labelled_optimizers, run_grid
+from survsel.studies.running import checked_problems, labelled_optimizers, run_grid, warnings_of
 from survsel.studies.tables import study_tables
 from survsel.studies.trials import CONTROL, HONEST, PAPER, Settings
 
@@ -100,10 +101,23 @@ def reproduce(
         By default the paper's number.
     random_state, folder, overwrite, n_jobs, progress
         As in `compare`.
+
+    Returns
+    -------
+    Study
+        As from `compare`, with ``published`` and, for classes, ``leak``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from survsel import reproduce
+    >>> study = reproduce("ibrahim2021-uci", {"wine": load_wine(return_X_y=True)}, runs=1, progress=False)
+    >>> study.rows("published", optimizer="efoaoa", measure="n_selected_best")["published"].item()
+    7.0
     """
     figures, plan = published_figures(experiment), EXPERIMENTS[experiment]
     settings, runs = replace(plan.settings, seed=random_state), plan.runs if runs is None else runs
-    problems = checked_problems(datasets)
+    problems = checked_problems(datasets, Roles())
     if unfit := [name for name, problem in problems.items() if bool(problem.y.dtype.names) != plan.survival]:
         needed = "survival outcomes" if plan.survival else "class labels"
         raise InputError(f"{experiment} needs {needed}, which these data sets lack: {listed(unfit)}.")
@@ -126,7 +140,7 @@ def reproduce(
     if not plan.survival:
         tables["leak"] = _leak(summary)
     described = {"experiment": experiment, "runs": runs, "optimizers": list(optimizers), **settings.identity()}
-    return Study(plan.title, described, tables)
+    return Study(plan.title, described, tables, warnings_of(problems))
 
 
 def _beside_published(summary: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """What `compare` and `reproduce` return."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -45,6 +46,7 @@ class Study:
     title: str
     settings: dict[str, Any]
     tables: dict[str, pd.DataFrame]
+    warnings: Sequence[str] = ()
 
     runs = _Table()
     summary = _Table()
@@ -129,13 +131,14 @@ class Study:
 
     def __repr__(self) -> str:
         parts = ["\n".join([head, table.to_string(index=False), *notes]) for head, table, notes in self._sections()]
-        return "\n\n".join([f"{self.heading}\n{self.verdict()}", *parts, self.method()])
+        return "\n\n".join(["\n".join([self.heading, *self.warnings, self.verdict()]), *parts, self.method()])
 
     def _repr_html_(self) -> str:
         parts = [
             f"<p>{escape(head)}</p>{table.to_html(index=False, border=0)}<p>{'<br>'.join(map(escape, notes))}</p>"
             for head, table, notes in self._sections()
         ]
-        top = f"<h4>{escape(self.heading)}</h4><p>{escape(self.verdict())}</p>"
+        opening = "<br>".join(map(escape, [*self.warnings, self.verdict()]))
+        top = f"<h4>{escape(self.heading)}</h4><p>{opening}</p>"
         # These classes stop Jupyter from typesetting a name with dollar signs.
         return f'<div class="tex2jax_ignore mathjax_ignore">{top}{"".join(parts)}<p>{escape(self.method())}</p></div>'

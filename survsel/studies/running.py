@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.cohort import Roles
 from survsel.errors import InputError, listed, require_count
 from survsel.optimizers import Proposer, optimizer_name, require_population, resolve_optimizer
 from survsel.storage.files import PathName
@@ -15,10 +16,10 @@ from survsel.studies.trials import Problem, Settings, Trial, run_trial, selected
 from survsel.workers import as_finished, child_seeds
 
 Optimizers = str | Proposer | Sequence[str | Proposer] | Mapping[str, str | Proposer]
-KEYS = ["dataset", "protocol", "optimizer", "run"]
+KEYS: list[str] = ["dataset", "protocol", "optimizer", "run"]
 
 
-def checked_problems(datasets: Mapping[str, Any]) -> dict[str, Problem]:
+def checked_problems(datasets: Mapping[str, Any], roles: Roles) -> dict[str, Problem]:
     """Check every data set before the first run starts."""
     form = "datasets must map at least one name to a pair (X, y), such as {'dlbcl': (data.X, data.y)}."
     if not isinstance(datasets, Mapping) or not datasets:
@@ -28,10 +29,19 @@ def checked_problems(datasets: Mapping[str, Any]) -> dict[str, Problem]:
         if not isinstance(name, str) or not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InputError(form)
         try:
-            problems[name] = Problem.of(*pair)
+            problems[name] = Problem.of(pair[0], pair[1], roles)
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
     return problems
+
+
+def warnings_of(problems: dict[str, Problem]) -> list[str]:
+    """What the checks changed, with the name of the data set, unless its reader has already put that first."""
+    return [
+        warning if warning.startswith(name) else f"{name}: {warning}"
+        for name, problem in problems.items()
+        for warning in problem.warnings
+    ]
 
 
 def labelled_optimizers(optimizers: Optimizers, population: int) -> dict[str, Proposer]:

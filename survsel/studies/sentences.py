@@ -65,15 +65,11 @@ def rank_tests(tests: pd.DataFrame, score_name: str) -> list[str]:
 
 def without_selection(summary: pd.DataFrame) -> list[str]:
     """How keeping every feature fares, where that was measured."""
-    sentences = []
-    score = summary["score_all_features"].mean(skipna=False)
-    if pd.notna(score):
-        sentences.append(f"Every feature, with no selection, scores {score:.3f} on the same test rows.")
-    unbeaten = (summary["fitness_all_features"] < summary["fitness_mean"]).groupby(summary["dataset"]).all()
-    if unbeaten.any():
-        where = listed(unbeaten.index[unbeaten])
-        sentences.append(f"On {where}, the mean fitness of keeping every feature is better than any optimizer's.")
-    return sentences
+    score, fitness = summary[["score_all_features", "fitness_all_features"]].mean(skipna=False)
+    if pd.isna(score):
+        return []
+    searched = "" if pd.isna(fitness) else f", and has a fitness of {fitness:.4f}"
+    return [f"Every feature, with no selection, scores {score:.3f} on the same test rows{searched}."]
 
 
 def method(settings: Mapping[str, Any], metrics: set[str], has_ranks: bool) -> str:

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from survsel.cohort.cohort import Roles
 from survsel.cohort.frames import as_frame, as_numbers
-from survsel.cohort.outcome import as_outcome, outcome_array
+from survsel.cohort.intake import checked_cohort, require_one_row_each
+from survsel.cohort.outcome import outcome_array
 from survsel.errors import InputError, require_count
 from survsel.metrics.concordance import harrell_c
 from survsel.objectives.cox import CoxObjective
@@ -73,17 +75,21 @@ class Problem(NamedTuple):
     values: np.ndarray
     y: np.ndarray
     features: list[str]
+    warnings: list[str]
 
     @classmethod
-    def of(cls, X: Any, y: Any) -> "Problem":
-        frame = as_frame(X)
-        if np.ndim(y) == 2 or getattr(getattr(y, "dtype", None), "names", None):
-            outcome = as_outcome(y, X)
-            outcome.require_events(FEWEST_EVENTS, "a study")
-            target = outcome_array(outcome.event, outcome.time)
-        else:
-            target = as_classes(y, X)[1].astype(np.int64)
-        return cls(as_numbers(frame), target, list(frame.columns))
+    def of(cls, X: Any, y: Any, roles: Roles) -> "Problem":
+        """A survival cohort loses the columns that are no genes, and keeps one row of each patient."""
+        if np.ndim(y) != 2 and not getattr(getattr(y, "dtype", None), "names", None):
+            frame = as_frame(X)
+            return cls(as_numbers(frame), as_classes(y, X)[1].astype(np.int64), list(frame.columns), [])
+        cohort = checked_cohort(X, y, roles).once()
+        require_one_row_each(cohort.ids)
+        cohort.outcome.require_events(FEWEST_EVENTS, "a study")
+        is_whole = cohort.matrix.shape == (len(cohort), len(cohort.candidates))
+        values = cohort.matrix if is_whole else cohort.values(cohort.candidates)
+        target = outcome_array(cohort.outcome.event, cohort.outcome.time)
+        return cls(values, target, list(cohort.genes[cohort.candidates]), cohort.warnings)
 
 
 class Trial(NamedTuple):

@@ -48,6 +48,21 @@ def test_survival_has_a_size_limit_unless_it_is_lifted(make_cohort):
     assert compare(cohorts, "ga", 1, max_features=None, **QUICK).runs["n_selected"].min() > 50
 
 
+def test_a_copy_of_the_time_and_repeats_of_patients_change_nothing_but_the_warnings(make_cohort):
+    X, y = make_cohort(genes=200)
+    clean = compare({"cohort": (X, y)}, "ga", 1, **QUICK)
+    leaky = pd.concat([X, X[:30].rename(index="copy-{}".format)]).assign(g200=np.r_[y["time"], y["time"][:30]])
+    datasets = {"cohort": (leaky, np.r_[y, y[:30]])}
+    study = compare(datasets, "ga", 1, **QUICK)
+    pd.testing.assert_frame_equal(study.runs.drop(columns="seconds"), clean.runs.drop(columns="seconds"))
+    assert clean.warnings == []
+    assert "g200" in repr(study)
+    assert "30 rows" in repr(study)
+    forced = compare(datasets, "ga", 1, as_genes="g200", replicates="separate", **QUICK)
+    assert set(forced.runs["n_features"]) == {201}
+    assert "30 rows" not in repr(forced)
+
+
 def test_tables_agree_with_the_runs():
     study = compare(WINE, ["ga", "aoa"], 6, **QUICK)
     assert study.summary["optimizer"].tolist() == ["ga", "aoa", "random"]

@@ -50,7 +50,7 @@ def test_the_cox_experiment_has_no_size_limit(make_cohort):
     assert set(study.rows("published", measure="fitness_mean")["flag"]) == {"other_scale"}
 
 
-def test_keeping_every_gene_wins_under_a_fixed_ridge_and_loses_under_a_scaled_one(make_cohort):
+def test_length_pays_under_a_fixed_ridge_and_not_under_a_scaled_one(make_cohort):
     cohorts = {"lung": make_cohort(patients=30, genes=40)}
     study = reproduce("ewees2021-cox-scaled", cohorts, runs=1)
     assert (study.runs["fitness"] < study.runs["fitness_all_features"]).all()
@@ -58,7 +58,7 @@ def test_keeping_every_gene_wins_under_a_fixed_ridge_and_loses_under_a_scaled_on
     X, y = make_cohort(patients=30, genes=3000)
     fixed = compare({"lung": (X, y)}, "ga", 1, iterations=2, max_features=None)
     assert (fixed.runs["fitness"] > fixed.runs["fitness_all_features"]).all()
-    assert "better than any optimizer's" in " ".join(fixed.findings())
+    assert f"a fitness of {fixed.runs['fitness_all_features'][0]:.4f}" in fixed.findings()[-1]
 
 
 def test_the_scaled_ridge_equals_lifelines_and_is_blind_to_copies(make_cohort):

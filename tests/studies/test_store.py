@@ -113,3 +113,13 @@ def test_runs_in_format_1_stay_readable(tmp_path, monkeypatch):
     stored = [json.loads(text)["outcome"]["seconds"] for text in contents(tmp_path).values()]
     interrupt_after(0, monkeypatch)
     assert sorted(study(tmp_path, runs=1).runs["seconds"]) == sorted(stored)
+
+
+def test_a_survival_cohort_keeps_the_digest_that_version_0_1_0_gave_it(tmp_path):
+    rng = np.random.RandomState(0)
+    X = rng.randint(99, size=(40, 30)) / 8
+    X[3, 4] = np.nan
+    y = pd.DataFrame({"event": rng.randint(2, size=40), "time": rng.randint(1, 60, 40)})
+    compare({"cohort": (X, y)}, "ga", 1, population=4, iterations=1, folder=tmp_path)
+    digests = {json.loads(text)["identity"]["data"] for text in contents(tmp_path).values()}
+    assert digests == {"e655b2ab3b5295d454533837f30908fba15982f73dfe630cde0349e1d8cf76c4"}
