@@ -76,3 +76,21 @@ def faults(shared_data):
     if not folder.is_dir():
         pytest.skip("there is no folder of faults beside SURVSEL_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def make_platforms(make_cohort):
+    """Simulate (X, y) of cohorts a, b, ... that share three planted genes, each on a platform and with a prognosis of
+    its own. The column cohort names them."""
+
+    def make(count=3, patients=60, effects=(0.8, -0.8, 0.8), seed=0):
+        tables, outcomes = [], []
+        for place in range(count):
+            X, y = make_cohort(patients, 40, effects, seed=100 * seed + place)
+            rng = np.random.default_rng([seed, place])
+            y["time"] *= 1 + place
+            tables.append((X * rng.uniform(0.5, 2, 40) + rng.uniform(4, 12, 40)).assign(cohort="abcdefgh"[place]))
+            outcomes.append(y)
+        return pd.concat(tables), np.concatenate(outcomes)
+
+    return make

@@ -12,7 +12,7 @@ from survsel.cohort.cohort import Cohort
 from survsel.cohort.frames import is_dataset
 from survsel.cohort.intake import checked_cohort
 from survsel.cox.scaling import Scaling
-from survsel.errors import InputError
+from survsel.errors import InputError, listed
 from survsel.evaluation.evidence import as_horizons
 from survsel.evaluation.patient_tables import Tables, exclusion_table, stack
 from survsel.methods.cox_method import CoxMethod
@@ -133,7 +133,21 @@ def with_test_cohorts(result: Selection, data: Any, **settings: Any) -> Selectio
         return result
     cohorts = {name: data.cohorts[name] for name in data.tests}
     rivals = result.baselines | settings.pop("rivals", {})
-    tests = apply(result.signature, cohorts, rivals=rivals, drop_shared=True, allow_missing=True, **settings)
+    needed, warnings = [*result.signature.covariates, *result.signature.strata], []
+    lacking = [name for name in needed if not all(name in cohort.clinical for cohort in cohorts.values())]
+    if lacking:
+        warnings.append(f"not all of them have {listed(lacking)}, so they were scored by the genes alone.")
+    tests = apply(
+        result.signature,
+        cohorts,
+        rivals=rivals,
+        drop_shared=True,
+        allow_missing=True,
+        genes_only=bool(lacking),
+        **settings,
+    )
+    warnings += [text for text in tests.warnings if text not in result.warnings]
+    verdict = verdicts.with_tests(result.verdict, tests.verdict)
     tables: Tables = result.tables | {f"test_{name}": table for name, table in tests.tables.items()}
     for name in ("by_cohort", "univariable", "multivariable", "gain_in_c"):
         if name in tests.tables:
@@ -146,8 +160,9 @@ def with_test_cohorts(result: Selection, data: Any, **settings: Any) -> Selectio
         result,
         tables=tables,
         tests=tests,
-        warnings=result.warnings + [f"Test cohorts: {text}" for text in tests.warnings if text not in result.warnings],
+        warnings=result.warnings + [f"Test cohorts: {text}" for text in warnings],
+        verdict=verdict,
         findings=result.findings + findings.in_test_cohorts(tests),
         notes=list(dict.fromkeys(result.notes + tests.notes)),
-        advice=verdicts.next_step(result.verdict, is_external=True),
+        advice=verdicts.next_step(verdict, is_external=True),
     )

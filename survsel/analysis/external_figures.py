@@ -92,17 +92,21 @@ def _scores(scored: Scored, start: int, grid: np.ndarray, doubt: str) -> Scores:
 
 def _group_figures(cohorts: list[Scored], evidence: Evidence, groups: int) -> Tables:
     """Risk groups and hazard ratios of all the cohorts together, each with its own baseline hazard."""
-    risk, event, time, strata = given(evidence.pooled(OURS))
-    gene_score, signature = given(evidence.pooled(OURS, "gene_score"))[0], cohorts[0].ours.signature
-    by_risk, by_genes = [], []
+    (_, event, time, strata), signature = given(evidence.pooled(OURS)), cohorts[0].ours.signature
+    tables = []
     for part in evidence.parts:
         said = part.held_out.predictions[OURS]
-        by_risk.append(external.groups_of(signature, given(said.risk), groups)[0])
-        by_genes.append(external.groups_of(signature.genes_only(), given(said.gene_score), groups)[0])
-    scores = pd.DataFrame({"risk": risk, "gene_score": gene_score, "risk_group": np.concatenate(by_risk)})
+        own = pd.DataFrame({"risk": said.risk, "gene_score": said.gene_score})
+        own_groups = {
+            "risk_group": external.groups_of(signature, given(said.risk), groups)[0],
+            "gene_group": external.groups_of(signature.genes_only(), given(said.gene_score), groups)[0],
+        }
+        # A standard deviation is that within a cohort, whatever the differences between platforms.
+        tables.append(((own - own.mean()) / own.std().where(own.nunique() > 1, 1.0)).assign(**own_groups))
+    scores = stack(tables)
     covariates = np.vstack([code(one.ours.frame, signature.terms) for one in cohorts])
     tests = external_tests(scores, covariates, event, time, strata)
     clinical = cohorts[0].cohort.clinical if len(cohorts) == 1 else stack([one.cohort.clinical for one in cohorts])
-    gene_groups = np.concatenate(by_genes) if signature.terms else None
-    tables = group_tables(np.concatenate(by_risk), gene_groups, clinical, Outcome(event, time), "external")
-    return tables | {name: table.assign(evaluation="external") for name, table in tests.items()}
+    gene_groups = scores["gene_group"].to_numpy(str) if signature.terms else None
+    curves = group_tables(scores["risk_group"].to_numpy(str), gene_groups, clinical, Outcome(event, time), "external")
+    return curves | {name: table.assign(evaluation="external") for name, table in tests.items()}

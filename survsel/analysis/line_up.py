@@ -101,7 +101,8 @@ class LineUp:
         if isinstance(rival, str):
             return external.score_column(cohort.clinical, rival, cohort.outcome, self.notes)
         frame, risk = as_frame(X), np.empty(len(cohort))
-        how = external.Matching("cohort" if cohort.roles.cohort else "auto", allow_missing=True)
+        is_rescaled = cohort.roles.cohort and rival.scaling == "training"
+        how = external.Matching("cohort" if is_rescaled else "auto", allow_missing=True)
         for study in cohort.studies:
             own = cohort.among(np.flatnonzero(cohort.study == study))
             new = NewCohort(frame.iloc[own.rows], own.clinical, own.outcome, own.origin, [])

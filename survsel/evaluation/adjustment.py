@@ -34,18 +34,22 @@ def adjustment_tables(
     if absent := [name for name in [*adjust, *filter(None, [by])] if name not in known]:
         raise InputError(f"The data have no clinical column {listed(absent)}. They have: {listed(known, 60)}.")
     pieces: dict[str, list[pd.DataFrame]] = {}
-    notes = []
+    notes, complete = [], []
     for name, (score, clinical, outcome, strata) in cohorts.items() if adjust else ():
         columns = _with_levels(clinical.reindex(columns=adjust).dropna(axis=1, how="all"))
         require_known_at_start(columns, outcome)
         if lacking := [column for column in adjust if column not in columns]:
-            notes.append(f"{name} lacks {listed(lacking)}, so its figures are not adjusted for that.")
+            notes.append(
+                f"{name} lacks {listed(lacking)}, so it is not adjusted for that, nor pooled with those that are."
+            )
+        else:
+            complete.append(name)
         found = adjusted(score, columns, outcome.event, outcome.time, strata)
         for table, rows in zip(("univariable", "multivariable", "tests", "gain_in_c"), found, strict=True):
             pieces.setdefault(table, []).append(pd.DataFrame({"cohort": name}, rows.index).join(rows))
     if adjust and len(cohorts) > 1:
-        for table in ("univariable", "multivariable"):
-            pieces[table].append(_pooled(stack(pieces[table])))
+        pieces["univariable"].append(_pooled(stack(pieces["univariable"]), list(cohorts)))
+        pieces["multivariable"].append(_pooled(stack(pieces["multivariable"]), complete))
     if by:
         in_subgroups, interaction = _subgroups(list(cohorts.values()), by)
         pieces["subgroups"] = [in_subgroups]
@@ -62,14 +66,14 @@ def _with_levels(clinical: pd.DataFrame) -> pd.DataFrame:
     return clinical.assign(**{name: as_levels(text[name]) for name in text})
 
 
-def _pooled(table: pd.DataFrame) -> pd.DataFrame:
-    """The random-effects summary of the gene score's rows."""
-    rows = table[table["term"] == "gene_score"]
+def _pooled(table: pd.DataFrame, cohorts: list[str]) -> pd.DataFrame:
+    """The random-effects summary of the gene score in these cohorts."""
+    rows = table[(table["term"] == "gene_score") & table["cohort"].isin(cohorts)]
     logs = np.log(rows[["hazard_ratio", "lower", "upper"]].to_numpy(float))
     summary = pooled_hazard_ratio(logs[:, 0], ((logs[:, 2] - logs[:, 1]) / (2 * _Z)) ** 2)
     figures = {"hazard_ratio": summary.estimate, "lower": summary.lower, "upper": summary.upper, "p": summary.p}
-    counts = {"patients": rows["patients"].sum(), "events": rows["events"].sum()}
-    return pd.DataFrame([{"cohort": POOLED, "model": rows["model"].iloc[0], "term": "gene_score"} | figures | counts])
+    counts = {"patients": rows["patients"].sum(), "events": rows["events"].sum(), "note": f"from {listed(cohorts, 30)}"}
+    return pd.DataFrame([{"cohort": POOLED, "model": table["model"].iloc[0], "term": "gene_score"} | figures | counts])
 
 
 def _subgroups(cohorts: list[ScoredPatients], by: str) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -11,8 +11,8 @@ from sklearn.pipeline import Pipeline
 from survsel.cohort.frames import as_frame
 from survsel.cohort.outcome import outcome_array
 from survsel.errors import InputError
-from survsel.evaluation.held_out import Prediction
-from survsel.evaluation.predictors import Earlier, SurvivalFold, percentiles
+from survsel.evaluation.held_out import Prediction, percentiles
+from survsel.evaluation.predictors import Earlier, SurvivalFold
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from survsel.cohort.new_cohorts import NewCohort
 from survsel.cohort.outcome import Outcome
 from survsel.errors import InputError, listed
 from survsel.evaluation.evidence import RESERVED_NAMES
-from survsel.evaluation.held_out import OURS, Prediction
+from survsel.evaluation.held_out import OURS, Prediction, percentiles
 from survsel.evaluation.matching import Matched, find, match
 from survsel.metrics.kaplan_meier import survival_curve
 from survsel.model.calibration import cutoffs, estimate_baselines
@@ -123,7 +123,9 @@ def predict(used: Matched, times: np.ndarray, own_times: np.ndarray | None = Non
             survival[rows] = np.where(times <= baseline.follow_up, baseline.survival(risk[rows], times), np.nan)
             if own_times is not None:
                 own_survival[rows] = baseline.own_survival(risk[rows], own_times[rows])
-    return Prediction(risk, gene_score, survival=survival, own_survival=own_survival, genes=signature.genes)
+    return Prediction(
+        risk, gene_score, percentiles(risk, risk), survival=survival, own_survival=own_survival, genes=signature.genes
+    )
 
 
 def predictions(scored: Scored, times: np.ndarray, with_probabilities: bool) -> dict[str, Prediction]:

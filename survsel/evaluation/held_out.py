@@ -94,6 +94,12 @@ def given(value: Value | None) -> Value:
     return value
 
 
+def percentiles(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """From 0 to 100, with equal values counting half."""
+    ranked = np.sort(among)
+    return 50 * (ranked.searchsorted(values, "left") + ranked.searchsorted(values, "right")) / len(ranked)
+
+
 def patient_means(parts: Sequence[HeldOut], method: str, attribute: str, patients: int) -> np.ndarray | None:
     """Each patient's mean of one kind of prediction over the splits that held them out; NaN if none did."""
     values: list[Any] = [getattr(part.predictions.get(method), attribute, None) for part in parts]

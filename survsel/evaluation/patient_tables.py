@@ -50,8 +50,8 @@ def horizon_tables(
         found = patient_means(parts, method, attribute, len(outcome))
         return None if found is None else found[rows]
 
-    # Folds have scores on different scales, so only their percentiles can be pooled.
-    ranking = given(means(OURS, "risk" if label == "external" else "percentile"))
+    # Folds and cohorts have scores on different scales, so only their percentiles can be pooled.
+    ranking = given(means(OURS, "percentile"))
     tables = {"roc": [roc_table(ranking, event, time, horizon) for horizon in horizons]}
     survival = {method: found for method in (OURS, "clinical") if (found := means(method, "survival")) is not None}
     own_survival = means(OURS, "own_survival")

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from survsel.cohort.cohort import Cohort
-from survsel.evaluation.held_out import OURS, Prediction
+from survsel.evaluation.held_out import OURS, Prediction, percentiles
 from survsel.methods.baselines import Baseline, random_lists
 from survsel.methods.cox_method import CoxMethod
 from survsel.methods.training import NO_GENES, GeneScore, Training
@@ -100,12 +100,6 @@ class SurvivalFold:
         """How many genes a baseline chooses to match our list."""
         genes = earlier[OURS].genes
         return USUAL_SIZE if genes is None else len(genes) - len(self.cohort.forced)
-
-
-def percentiles(values: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """From 0 to 100, with equal values counting half."""
-    ranked = np.sort(among)
-    return 50 * (ranked.searchsorted(values, "left") + ranked.searchsorted(values, "right")) / len(ranked)
 
 
 def selection(reseed: bool, fold: SurvivalFold, earlier: Earlier) -> Prediction:

@@ -117,7 +117,7 @@ def adjustment(tables: Tables, adjusted_for: Sequence[str]) -> list[str]:
         if pd.isna(row["hazard_ratio"]):
             sentences.append(f"{opening} cannot be estimated.")
         elif row["cohort"] == POOLED:
-            sentences.append(f"{opening} is {_ratio(row)}, pooled over the cohorts.")
+            sentences.append(f"{opening} is {_ratio(row)}, pooled {row['note']}.")
         else:
             p = tables["tests"].query("test == 'likelihood_ratio'")["p"].iloc[0]
             gain = tables["gain_in_c"].query("model == 'gain'")["estimate"].iloc[0]
@@ -194,8 +194,12 @@ def patients_scored(scores: pd.DataFrame) -> str:
 
 
 def in_test_cohorts(tests: Application) -> list[str]:
-    """The headline of the cohorts marked test, beside that of the training cohorts."""
-    return [f"Test cohorts ({in_a_row(tests.settings.cohorts)}). {tests.verdict.text}", *tests.findings]
+    """The main figures of the cohorts marked test, to follow those of the training cohorts."""
+    opening = f"In {in_a_row(tests.settings.cohorts)}, which had no part in training"
+    if tests.evaluation is None:
+        return [f"{opening}, the patients were scored."]
+    sentences = concordance(tests.tables) + adjustment(tests.tables, tests.settings.adjust)
+    return [f"{opening}: {' '.join(sentences + calibration(tests.tables, tests.origin))}"]
 
 
 def classification(tables: Tables) -> list[str]:

@@ -119,7 +119,16 @@ def adjusted_gene_score(tables: Tables) -> pd.Series | None:
 
 def adds_nothing(tables: Tables) -> bool:
     row = adjusted_gene_score(tables)
-    return row is not None and not row["lower"] > 1
+    return row is not None and row["lower"] <= 1
+
+
+def with_tests(training: Verdict, tests: Verdict) -> Verdict:
+    """One verdict from those on the training cohorts and on the test cohorts, which is as doubtful as either."""
+    if training is NOT_VALIDATED:
+        return tests
+    return Verdict(
+        f"{training.text} Test cohorts: {tests.text}", "doubtful" if tests.tone == "doubtful" else training.tone
+    )
 
 
 def class_verdict(figures: pd.DataFrame) -> Verdict:
