@@ -9,6 +9,7 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 
 from survsel import CoxSelector, InputError, Signature, apply, validate
 from survsel.cli.main import main
+from survsel.storage.tables import read_csv
 
 POOLING = CoxSelector(cohort="cohort")
 
@@ -63,7 +64,7 @@ def test_three_cohorts_are_left_out_in_turn(make_platforms):
 
 
 def test_two_cohorts_get_folds(make_platforms):
-    result = validate(POOLING, *make_platforms(2), repeats=1, baselines=None)
+    result = validate(POOLING, *make_platforms(2, 120), repeats=1, baselines=None)
     assert (result.settings.scheme, result.settings.folds) == ("folds", 5)
     assert (harrell(result.tables["by_cohort"])["estimate"] > 0.7).all()
 
@@ -144,7 +145,7 @@ def test_training_cohorts_are_apparent_and_stay_out_of_the_summary(files):
 def test_an_adapted_signature_scores_one_patient_and_knows_its_cohort(files):
     run("select --cohorts cohorts.csv --no-validate --out trained")
     run("apply trained --expression d.tsv --clinical d.csv --save-adapted --out applied")
-    genes, scores = pd.read_csv("d.tsv", sep="\t", index_col=0).T, pd.read_csv("applied/risk_scores.csv")
+    genes, scores = pd.read_csv("d.tsv", sep="\t", index_col=0).T, read_csv("applied/risk_scores.csv")
     with pytest.raises(InputError, match="at least 10 patients"):
         apply("trained/signature.json", genes[:1])
     adapted = Signature.load("applied/adapted_signature.json")

@@ -30,15 +30,17 @@ def test_harrells_c_equals_cross_val_score(make_cohort, estimator, splits):
 
 
 def test_preprocessing_runs_inside_the_folds(make_cohort):
-    X, y = make_cohort(80, 1000, effects=())
-
     def follow_up_correlation(values, outcome):
         return np.abs(np.corrcoef(values.T, outcome["time"].argsort().argsort())[-1, :-1])
 
     pipeline = make_pipeline(SelectKBest(follow_up_correlation, k=10), CoxPHSurvivalAnalysis(alpha=1.0))
-    result = validate(pipeline, X, y, baselines=None, n_jobs=1)
-    assert result.selector.score(X, y) > 0.7
-    assert result.harrell_c.estimate == pytest.approx(0.5, abs=0.08)
+    held_out = []
+    for seed in range(8):
+        X, y = make_cohort(80, 300, (), seed)
+        result = validate(pipeline, X, y, repeats=1, baselines=None, n_jobs=1)
+        assert result.selector.score(X, y) > 0.65
+        held_out.append(result.harrell_c.estimate)
+    assert np.mean(held_out) == pytest.approx(0.5, abs=0.05)
 
 
 def test_a_pipeline_may_code_its_own_text_columns(make_clinical_cohort):

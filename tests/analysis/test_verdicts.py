@@ -18,7 +18,7 @@ def filtered():
     """chop with shuffled outcomes, and the genes that pass a univariate test on them."""
     data = load("chop")
     y = np.random.default_rng(0).permutation(data.y)
-    return data.X, y, list(data.X.columns[p_values(Training(checked_cohort(data.X, y, Roles())).matrix) < 0.05])
+    return data.X, y, list(data.X.columns[p_values(Training(checked_cohort(data.X, y, Roles())).matrix) < 0.01])
 
 
 def test_the_univariate_test_equals_coxphs_score_test(make_clinical_cohort, run_r, tmp_path):
@@ -46,7 +46,7 @@ def test_genes_filtered_on_the_same_outcomes_are_not_called_prognostic(filtered)
 
 def test_the_filter_inside_the_folds_stays_at_chance(filtered):
     X, y, genes = filtered
-    result = validate(CoxSelector(filter_p=0.05), X, y, repeats=1, baselines=None)
+    result = validate(CoxSelector(filter_p=0.01), X, y, repeats=1, baselines=None)
     assert set(result.genes) <= set(genes)
     assert result.harrell_c.lower < 0.5
 
@@ -54,7 +54,7 @@ def test_the_filter_inside_the_folds_stays_at_chance(filtered):
 def test_a_model_that_loses_to_random_lists_is_qualified(make_cohort):
     X, y = make_cohort(300, 1, (1.0,))
     noise = np.random.default_rng(1).normal(0, 2, (300, 200))
-    genes = pd.DataFrame(X.to_numpy() + noise, X.index).add_prefix("g")
+    genes = pd.DataFrame(X.to_numpy() * (np.arange(200) < 120) + noise, X.index).add_prefix("g")
 
     class OneGene(CoxPHSurvivalAnalysis):
         def fit(self, X, y):
