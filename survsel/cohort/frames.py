@@ -49,7 +49,9 @@ def as_frame(X: Any, names: pd.Index | None = None) -> pd.DataFrame:
     elif not isinstance(X, pd.DataFrame):
         values = X.toarray() if hasattr(X, "toarray") else np.asarray(X)
         if values.ndim != 2:
-            raise InputError(f"X must be a table with one row for each patient, but its shape is {values.shape}.")
+            raise InputError(
+                f"X must be a table with one row for each patient, but its shape is {values.shape}. Reshape your data."
+            )
         X = pd.DataFrame(values, columns=[f"x{column}" for column in range(values.shape[1])], copy=False)
     if 0 in X.shape:
         raise InputError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} columns.")
@@ -127,8 +129,10 @@ def columns_named(frame: pd.DataFrame, names: Iterable[str], what: str = "column
 
 def as_numbers(frame: pd.DataFrame) -> np.ndarray:
     """The values as floats, NaN where missing, copied only if need be. Text and infinities are refused by name."""
+    values = frame.to_numpy()
+    if values.dtype.kind == "c":
+        raise InputError("Complex data not supported: X must hold real numbers.")
     try:
-        values = frame.to_numpy()
         if values.dtype not in (np.float32, np.float64):
             values = frame.astype(object).where(frame.notna()) if values.dtype == object else values
             values = np.asarray(values, float)

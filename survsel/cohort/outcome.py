@@ -48,7 +48,7 @@ class Outcome:
 
 def as_outcome(y: Any, X: Any) -> Outcome:
     """The checked outcome of each row of X."""
-    y, patients = paired(y, X), row_names(X)
+    y, patients = paired(_required(y), X), row_names(X)
     event, time = (y[name] for name in _fields(y))
     if time.dtype.kind == "M":
         raise InputError("The times are dates. Give each patient's length of follow-up, by subtracting the start.")
@@ -70,6 +70,12 @@ def as_outcome(y: Any, X: Any) -> Outcome:
     return Outcome(event.astype(bool), time)
 
 
+def _required(y: Any) -> Any:
+    if y is None:
+        raise InputError("Fitting requires y to be passed, but the target y is None. Give each patient's outcome.")
+    return y
+
+
 def _fields(y: Any) -> tuple[str, str]:
     """The names of y's event and time."""
     if isinstance(y, pd.DataFrame) and {"event", "time"} <= set(y.columns):
@@ -89,7 +95,7 @@ def _fields(y: Any) -> tuple[str, str]:
 
 def as_labels(y: Any, X: Any) -> np.ndarray:
     """One checked class label for each row of X."""
-    y, rows = paired(y, X), row_names(X)
+    y, rows = paired(_required(y), X), row_names(X)
     labels = np.asarray(y)
     if labels.ndim != 1 or labels.dtype.names:
         raise InputError("y must hold one class label for each row. For survival outcomes use the Cox objective.")

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from survsel.cohort.frames import as_numbers, columns_named, paired
-from survsel.cohort.outcome import as_labels
+from survsel.cohort.outcome import as_labels, own_outcome
 from survsel.methods.base import NamedSelector
 from survsel.objectives.knn import KNNObjective
 from survsel.optimizers import Proposer
@@ -35,6 +35,13 @@ class KNNSelector(ClassifierMixin, NamedSelector):
     classes_ : array
     search_ : SearchResult
         Its loss steered the search and is optimistic. Cross-validate the whole selector for an honest figure.
+
+    Examples
+    --------
+    >>> from data_loaders import load
+    >>> data = load("wine")
+    >>> len(KNNSelector(max_features=1, iterations=5).fit(data.X, data.y).features_)
+    1
     """
 
     def __init__(
@@ -56,9 +63,9 @@ class KNNSelector(ClassifierMixin, NamedSelector):
         self.iterations = iterations
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> "KNNSelector":
+    def fit(self, X: Any, y: Any = None) -> "KNNSelector":
         """Select among the columns of X (n, n_features), which may hold NaN, for the class labels y (n,)."""
-        y, objective = as_labels(y, X), KNNObjective(self.n_neighbors, self.error_weight)
+        y, objective = as_labels(own_outcome(X, y), X), KNNObjective(self.n_neighbors, self.error_weight)
         frame = self._learn_columns(X)
         self.search_ = search(
             objective.bind(frame, y),
