@@ -16,10 +16,7 @@ from survsel.model.covariates import gap_notes
 from survsel.model.signature import Signature, cohort_scaling
 
 SCALINGS = ("auto", "training", "cohort")
-_MEND_VALUES = (
-    "Correct each such value, or write NA if it stands for missing. If the whole cohort is on another scale, choose a "
-    "--transform or --scaling cohort."
-)
+_LOGGED = "If only one of the cohorts came logged, choose a --transform."
 
 
 class Found(NamedTuple):
@@ -78,7 +75,7 @@ def match(
 
     within_cohort = scaling == "cohort" or signature.scaling == "cohort"
     if within_cohort or signature.scaling == "as written":
-        _refuse_outliers(values, used, genes.index, *_typical(values))
+        _refuse_outliers(find_outliers(values, used.genes, genes.index, *_typical(values)), _LOGGED)
     if within_cohort:
         center, scale = cohort_scaling(values)
         if len(flat := np.array(used.genes)[scale == 0]):
@@ -119,32 +116,31 @@ def _typical(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return middle, np.maximum(spread, max(np.median(spread), 1.0))
 
 
-def _refuse_outliers(
-    values: np.ndarray, signature: Signature, ids: pd.Index, centers: np.ndarray, scales: np.ndarray
-) -> None:
-    outliers = find_outliers(values, signature.genes, ids, centers, scales)
+def _refuse_outliers(outliers: list[str], advice: str) -> None:
     if outliers:
-        raise InputError(f"{' '.join(outliers[:5])} {_MEND_VALUES}")
+        raise InputError(
+            f"{' '.join(outliers[:3])} Correct each such value, or write NA if it stands for missing. {advice}"
+        )
 
 
 def _refuse_shifts(values: np.ndarray, signature: Signature, ids: pd.Index, origin: Origin) -> None:
-    record, formula = signature.provenance, (signature.centers, signature.scales, signature.coefficients)
-    _refuse_outliers(values, signature, ids, signature.centers, signature.scales)
-    shifts = find_shifts(values, signature.genes, *formula, record.get("patients"), record.get("score_spread"))
-    if not shifts.reasons:
-        return
-    ours, theirs = signature.preparation.get("transform"), origin.preparation.get("transform")
-    advice = "If only one of the two cohorts came logged, choose a --transform instead."
-    if ours not in (None, "none", theirs):
+    transform = signature.preparation.get("transform", "none")
+    advice = _LOGGED
+    if transform not in ("none", origin.preparation.get("transform")):
         advice = (
-            f"Training was read with the transform {ours}: in Python, repeat it with "
+            f"Training was read with the transform {transform}: in Python, repeat it with "
             "read_cohort(..., preparation=signature.preparation)."
         )
-    raise InputError(
-        f"These values lie on another scale than in training. {' '.join(shifts.reasons)} Choose --scaling cohort to "
-        "standardise each gene within this cohort (another platform or normalisation), or --scaling training to use "
-        f"the values as they are (in Python, scaling=...). {advice}"
-    )
+    outliers = find_outliers(values, signature.genes, ids, signature.centers, signature.scales)
+    _refuse_outliers(outliers, f"If the whole cohort is on another scale, choose --scaling cohort. {advice}")
+    record, formula = signature.provenance, (signature.centers, signature.scales, signature.coefficients)
+    shifts = find_shifts(values, signature.genes, *formula, record.get("patients"), record.get("score_spread"))
+    if shifts.reasons:
+        raise InputError(
+            f"These values lie on another scale than in training. {' '.join(shifts.reasons)} Choose --scaling cohort "
+            "to standardise each gene within this cohort (another platform or normalisation), or --scaling training "
+            f"to use the values as they are (in Python, scaling=...). {advice}"
+        )
 
 
 def _clinical_columns(signature: Signature, clinical: pd.DataFrame, is_checked: bool) -> pd.DataFrame:

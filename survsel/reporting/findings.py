@@ -171,7 +171,7 @@ def stability(tables: Tables) -> list[str]:
         return []
     steady = int((tables["genes"]["frequency"] >= 0.5).sum())
     return [
-        f"Stability of the list: {index.iloc[0]:.2f} (0 is random, 1 always the same); {steady} of its genes came up in "
+        f"Stability of the list: {index.iloc[0]:z.2f} (0 is random, 1 always the same); {steady} of its genes came up in "
         "half the folds or more."
     ]
 

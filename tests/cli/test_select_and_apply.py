@@ -50,7 +50,7 @@ def test_risk_can_be_recomputed_by_hand_in_both_cohorts(files):
 
 def test_python_writes_the_same_files(files):
     output = run(f"{SELECT} --covariates age,stage --strata site --folds 3 --repeats 1 --seed 5 --out shell")
-    assert "better than the clinical model alone" in " ".join(output.split())
+    assert "the clinical model alone (C 0." in " ".join(output.split())
     data = read_cohort("a.tsv", "a.csv")
     selector = CoxSelector(iterations=5, random_state=5, covariates=["age", "stage"], strata=["site"])
     validate(selector, data.with_clinical(["age", "stage", "site"]), data.y, 3, 1, 5, 1).to_csv("python")
@@ -85,12 +85,12 @@ def test_candidates_come_from_a_file(files, text, encoding):
         (f"{SELECT} --covariates weight", "weight"),
         (f"{SELECT} --optimizer best", "no optimizer"),
         (f"{SELECT} --genes many", "--genes"),
-        (f"{SELECT} --times 9999", "outside the follow-up"),
+        (f"{SELECT} --times -1", "not negative"),
         (f"{SELECT} --no-validate --permutations 9", "--permutations"),
         (f"{SELECT} --engine lifelines --ties breslow", "Breslow"),
         (f"{SELECT} --candidates a.csv", "one on each line"),
         ("select", "--dataset"),
-        ("apply a.csv --expression b.tsv", "no signature"),
+        ("apply a.csv --expression b.tsv", "one named coefficient"),
     ],
 )
 def test_bad_input_exits_with_2_and_leaves_nothing(files, line, cause):
