@@ -19,6 +19,7 @@ from data_loaders.assembly.transform import apply_transform
 from data_loaders.dataset import Account, Dataset
 from data_loaders.errors import DataError
 from data_loaders.files.formats import read_table
+from data_loaders.files.tables import numbered
 from data_loaders.files.text import Dialect
 from survsel.cohort.names import find_names, match_genes
 from survsel.cohort.origin import DAYS_IN, ENDPOINTS, Origin, Preparation
@@ -224,9 +225,12 @@ def _choose_samples(
     if outcome:
         rows = patients.one_tumour_by_barcode(samples[rows], ids[rows], account)
     facts = facts.loc[rows, ~facts.columns.duplicated()].set_axis(list(ids[rows]))
+    # A new cohort may write AGE where training had age.
+    respelt = {name.casefold(): name for name in covariates if name not in facts}
+    facts = facts.rename(columns={name: respelt.pop(name.casefold(), name) for name in facts if name not in used})
     if not outcome:
         return rows.to_numpy(), facts, None
-    reading = outcome.read(facts, account)
+    reading = outcome.read(facts.set_axis(numbered(facts.index)), account)
     return rows.to_numpy()[reading.kept], facts[reading.kept], reading
 
 

@@ -64,7 +64,7 @@ def read_formula(path: str | PathLike[str]) -> Formula:
             "is the natural logarithm of a hazard ratio."
         )
     frame.index = pd.Index(frame[gene[0]].map(as_text))
-    frame = frame[frame.index != "(Intercept)"]
+    frame = frame[[name != "(Intercept)" and not vocabulary.SUMMARY_ROW.fullmatch(name) for name in frame.index]]
     if "" in frame.index or not frame.index.is_unique:
         wrong = listed(frame.index[frame.index.duplicated() & (frame.index != "")].unique())
         problem = "a coefficient without a gene" if "" in frame.index else f"{wrong} more than once"
@@ -89,5 +89,7 @@ def _numbers(cells: pd.Series, file: str) -> pd.Series:
     texts = cells.map(as_text).str.replace("^[\u2212\u2010-\u2014] ?", "-", regex=True)
     numbers = pd.to_numeric(texts, errors="coerce").astype(float)
     if len(bad := texts[~np.isfinite(numbers)]):
-        raise DataError(f"{file}: the {cells.name} of {bad.index[0]} is {bad.iloc[0]!r}. Write a number there.")
+        raise DataError(
+            f"{file}: the {cells.name} of {bad.index[0]} is {bad.iloc[0] or 'missing'}. Write a number there."
+        )
     return texts.astype(float)

@@ -149,16 +149,39 @@ def find_columns(
             f"{file}: {first.time} and {first.event} belong to different endpoints. Name a time and a status of one "
             "endpoint with --time and --event."
         )
-    if endpoint:
-        fitting = _of_endpoint(fitting, endpoint, file)
+    wanted = _of_endpoint(fitting, endpoint, file) if endpoint else fitting
     # Names with unknown words count only if the others give no outcome, or pass over the deaths.
-    known = [pair for pair in fitting if pair in exact]
-    has_deaths = any(pair.endpoint in (None, "os") for pair in known)
-    others = [pair for pair in fitting if pair not in exact and (not known or pair.endpoint == "os")]
-    chosen = _best(known if has_deaths else known + others, bool(times or event or endpoint), file)
+    pairs = [pair for pair in wanted if pair in exact]
+    if not any(pair.endpoint in (None, "os") for pair in pairs):
+        pairs += [pair for pair in wanted if pair not in exact and (not pairs or pair.endpoint == "os")]
+    best = max(pairs, key=_rank)
+    is_doubtful = any(pair != best and _rank(pair) == _rank(best) for pair in pairs)
+    if not (times or event):
+        # Columns called just "time" and "event" were likely made for this analysis, so no others are preferred.
+        is_doubtful |= not endpoint and any(pair != best and _is_made(pair) for pair in pairs)
+        is_doubtful |= _is_contested(best, [pair for pair in fitting if pair in exact or pair in pairs])
+    if is_doubtful:
+        raise DataError(
+            f"{file} has several possible outcomes. Times: {listed(dict.fromkeys(pair.time for pair in fitting), 20)}. "
+            f"Status: {listed(dict.fromkeys(pair.event for pair in fitting), 20)}. Choose with --time and --event."
+        )
     if len(times) == 1:
-        _refuse_half(table, chosen, file)
-    return chosen
+        _refuse_half(table, best, file)
+    return best
+
+
+def _is_made(pair: Columns) -> bool:
+    return pair.time.lower() == "time" and not _endpoints(pair.event)
+
+
+def _is_contested(best: Columns, pairs: list[Columns]) -> bool:
+    """Whether the one column of a pair that names no endpoint could as well be another endpoint's."""
+    nameless = [name for name in (best.time, best.event) if not _endpoints(name)]
+    if len(nameless) != 1:
+        return False
+    served = {name for pair in pairs if _endpoints(pair.time) and _endpoints(pair.event) for name in pair[:2]}
+    rivals = [pair for pair in pairs if pair.endpoint not in (None, best.endpoint) and nameless[0] in pair.names]
+    return any(served.isdisjoint(pair[:2]) or (pair.endpoint == "os" and pair.follow_up) for pair in rivals)
 
 
 def _same_columns(table: pd.DataFrame, training: Origin) -> Columns | None:
@@ -174,26 +197,6 @@ def _of_endpoint(pairs: list[Columns], endpoint: str, file: str) -> list[Columns
         seen = listed(dict.fromkeys(f"{pair.time} and {pair.event}" for pair in pairs))
         raise DataError(f"{file} has no columns for the endpoint {endpoint}, only {seen}. Choose another --endpoint.")
     return found
-
-
-def _best(pairs: list[Columns], narrowed: bool, file: str) -> Columns:
-    """The likeliest outcome. Unless the user has ``narrowed`` the choice, lesser ones can make it doubtful too."""
-    best = max(pairs, key=_rank)
-    rivals = [pair for pair in pairs if pair != best and _rank(pair) == _rank(best)]
-    if not narrowed:
-        # A column called just "time" was likely made for this analysis, so no other is preferred to it.
-        rivals += [pair for pair in pairs if pair != best and pair.time.lower() == "time" and _rank(pair) == 4]
-        if _rank(best) < 4:
-            # A time that names no endpoint could belong to any status that has none of its own.
-            served = {pair.event for pair in pairs if _endpoints(pair.time) and _endpoints(pair.event)}
-            rivals += [pair for pair in pairs if pair != best and pair.event not in served | {best.event}]
-    if rivals:
-        times, events = (dict.fromkeys(names) for names in list(zip(*pairs, strict=True))[:2])
-        raise DataError(
-            f"{file} has several possible outcomes. Times: {listed(times, 20)}. Status: {listed(events, 20)}. "
-            "Choose with --time and --event."
-        )
-    return best
 
 
 def _refuse_half(table: pd.DataFrame, chosen: Columns, file: str) -> None:

@@ -98,9 +98,10 @@ class Survival:
         kept = self._usable(event, time, source, account)
         event, time = event[kept] == 1, time[kept]
         endpoint = request.endpoint or columns.endpoint
-        for name, dead in status.stated_deaths(patients[kept]).items():
-            if name != columns.event:
-                status.check_agreement(event, time, dead, endpoint, bool(request.event), file, account)
+        others = patients[kept].drop(columns=list(columns.names))
+        status.refuse_reversal(event, others, file)
+        for dead in status.stated_deaths(others).values():
+            status.check_deaths(event, time, dead, endpoint, bool(request.event), file, account)
         if request.required and not event.any():
             raise DataError(
                 f"{file} has no events: {columns.event!r} holds {_tally(cells)}. Check --event and --event-value."

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from data_loaders.assembly.identifiers import id_column_like
 from data_loaders.assembly.levels import is_text
 from data_loaders.dataset import Account
 from data_loaders.errors import DataError
@@ -11,6 +10,8 @@ from data_loaders.files.tables import as_text
 from survsel.cohort import repeats, vocabulary
 from survsel.errors import counted, listed
 
+# A column of patients has few samples for each, most of which agree in their outcome, as chance would seldom have it.
+_MOST_SAMPLES, _AGREEING, _CHANCE = 6, 0.75, 0.01
 _WAYS_OUT = (
     "Choose the samples with --keep COL=VALUE, or pass --replicates mean or first to merge them, or --replicates "
     "separate if they are different patients."
@@ -83,23 +84,35 @@ def _first_rows(links: list[pd.Index | pd.Series | np.ndarray]) -> np.ndarray:
 
 
 def _patient_column(clinical: pd.DataFrame, y: np.ndarray | None) -> str | None:
-    """The column that names the patients: by its heading, or because samples that share a value share the outcome."""
-    named = id_column_like(vocabulary.PATIENT_ID, clinical)
-    if named or y is None or not y.dtype.names:
-        return named
+    """A column that names some patient twice: by its heading, or as samples that share a value share the outcome."""
+    repeating = {
+        str(name): cells.dropna()
+        for name, cells in clinical.reset_index(drop=True).items()
+        if cells.dropna().duplicated().any()
+    }
+    for name, cells in repeating.items():
+        if vocabulary.PATIENT_ID.fullmatch(vocabulary.plain(name)) and is_text(cells):
+            return name
+    if y is None or not y.dtype.names:
+        return None
     outcomes = pd.Series(np.unique(y, return_inverse=True)[1])
     sizes = outcomes.value_counts()
     chance_of_a_tie = (sizes * (sizes - 1)).sum() / max(1, len(y) * (len(y) - 1))
-    for name, column in clinical.reset_index(drop=True).items():
-        cells = column.dropna()
-        shared = len(cells) - cells.nunique()
-        if not shared or cells.nunique() < len(y) / 4 or vocabulary.is_endpoint(name) or vocabulary.is_clinical(name):
+    for name, cells in repeating.items():
+        if cells.nunique() < len(y) / _MOST_SAMPLES or _follows_from_time(cells, y["time"][cells.index]):
             continue
-        # A column that was worked out from the time shares its ties too.
-        if not is_text(cells):
-            order = cells.astype(float).groupby(y["time"][cells.index]).mean()
-            if order.is_monotonic_increasing or order.is_monotonic_decreasing:
-                continue
-        if outcomes.groupby(cells).nunique().max() == 1 and chance_of_a_tie**shared < 0.01:
-            return str(name)
+        same = (outcomes.groupby(cells).transform("first") == outcomes)[cells.index[cells.duplicated()]]
+        if same.mean() > _AGREEING and chance_of_a_tie ** same.sum() < _CHANCE:
+            return name
     return None
+
+
+def _follows_from_time(cells: pd.Series, time: np.ndarray) -> bool:
+    """Whether a column was worked out from the time, so that it shares its ties."""
+    name = str(cells.name)
+    if vocabulary.is_endpoint(name) or vocabulary.outcome_hint(name).role == "time" or "date" in name.lower():
+        return True
+    if is_text(cells):
+        return False
+    by_time = cells.astype(float).groupby(time).mean()
+    return by_time.is_monotonic_increasing or by_time.is_monotonic_decreasing

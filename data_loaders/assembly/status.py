@@ -21,6 +21,9 @@ _CODES = {"1": True, "true": True, "t": True, "0": False, "false": False, "f": F
 _ANSWERS = {"yes": True, "y": True, "no": False, "n": False}
 # Two tables of one study, updated at different times, differ for a few patients.
 _TOLERATED_CONFLICTS = 0.05
+# Endpoints go together. So large a share of opposites, among events and censored alike, means that one is reversed.
+_REVERSED, _FEWEST_TO_COMPARE = 0.8, 10
+_MOST_CODES = 12
 
 
 def status_code(cell: object) -> str:
@@ -100,44 +103,63 @@ def stated_deaths(patients: pd.DataFrame) -> dict[str, pd.Series]:
     """For each column that says who died, in words or as a code under a name for death: 1, 0 or NaN by patient."""
     found = {}
     for name, cells in patients.items():
-        if not 0 < cells.nunique() <= 8:
+        if not 0 < cells.nunique() <= _MOST_CODES:
             continue
-        codes = {cell: status_code(cell) for cell in cells.dropna().unique()}
-        words = {cell: code.rpartition(":")[2].strip() for cell, code in codes.items()}
-        dead = {
-            cell: bool(_DEAD.match(word)) for cell, word in words.items() if _DEAD.match(word) or _ALIVE.match(word)
-        }
-        named = vocabulary.outcome_name(name)
-        if not dead and named and named.role != "time" and vocabulary.endpoint_of(name) == "os":
-            meanings = {cell: _meaning(code, name) for cell, code in codes.items()}
-            dead = {} if None in meanings.values() else {cell: bool(meaning) for cell, meaning in meanings.items()}
-        if dead:
-            found[name] = cells.map(dead).astype(float)
+        words = cells.dropna().map(lambda cell: status_code(cell).rpartition(":")[2].strip())
+        dead, alive = words.str.match(_DEAD), words.str.match(_ALIVE)
+        if (dead | alive).any():
+            found[name] = dead[dead | alive].astype(float)
+        elif vocabulary.endpoint_of(name) == "os" and (events := _stated_events(cells)) is not None:
+            found[name] = events
     return found
 
 
-def check_agreement(
+def _stated_events(cells: pd.Series) -> pd.Series | None:
+    """The events of a column that is named as a status, if every code is plain."""
+    name, codes = str(cells.name), cells.dropna().map(status_code)
+    meaning = vocabulary.outcome_name(name)
+    if not meaning or meaning.role == "time" or not meaning.endpoints or codes.empty:
+        return None
+    counts_the_living = vocabulary.plain(name) in ("alive", "living")
+    meanings = {code: _meaning(code, "event" if counts_the_living else name) for code in codes.unique()}
+    if None in meanings.values():
+        return None
+    return (codes.map(meanings) != counts_the_living).astype(float)
+
+
+def refuse_reversal(event: pd.Series, others: pd.DataFrame, file: str) -> None:
+    """Refuse a status that is the opposite of another endpoint's, or of who has a date or cause of death."""
+    stated = stated_deaths(others)
+    for name, cells in others.items():
+        other = stated[name] if name in stated else _stated_events(cells)
+        if other is None and "death" in vocabulary.plain(name):
+            other = cells.notna()
+        if other is None or len(other) < _FEWEST_TO_COMPARE:
+            continue
+        opposite = (event[other.index] != (other == 1)).groupby(event).mean()
+        if len(opposite) == 2 and opposite.min() > _REVERSED:
+            raise DataError(
+                f"{file}: the status {event.name!r} and the column {name!r} contradict each other: where one shows an "
+                "event, the other shows none. Name the code that means an event with --event-value, or remove the "
+                "column that is wrong."
+            )
+
+
+def check_deaths(
     event: pd.Series, time: pd.Series, dead: pd.Series, endpoint: str | None, chosen: bool, file: str, account: Account
 ) -> None:
-    """Refuse a status that another column, which says who is ``dead``, contradicts. ``chosen``: the user named it."""
-    if endpoint not in (None, "os", "dss"):
-        return
-    event, time, dead = event[dead.notna()], time[dead.notna()], dead.dropna() == 1
-    columns = f"the status {event.name!r} and the column {dead.name!r}"
-    revived, missed = event & ~dead, ~event & dead
-    if revived.sum() > event.sum() / 2 and missed.sum() > (~event).sum() / 2:
-        raise DataError(
-            f"{file}: {columns} contradict each other. As read, {revived.sum()} of the {event.sum()} patients with an "
-            f"event are alive and {missed.sum()} of the censored are dead. Name the code that means an event with "
-            "--event-value, or use the other column with --event."
-        )
-    # Only overall survival counts every death, and even there follow-up may have been cut at a fixed time.
-    conflicts = revived | (missed & (time < time.max())) if endpoint == "os" else revived
-    if not conflicts.any():
+    """Compare the status with a column that says who is ``dead``. ``chosen`` is whether the user named the status."""
+    event, time = event[dead.index], time[dead.index]
+    conflicts = event & (dead == 0)
+    if endpoint == "os":
+        # Only overall survival counts every death, and even there follow-up may have been cut at a fixed time.
+        conflicts |= ~event & (dead == 1) & (time < time.max())
+    if endpoint not in (None, "os", "dss") or not conflicts.any():
         return
     sentence = (
-        f"{file}: {columns} disagree for {counted(conflicts.sum(), 'patient')} ({listed(event.index[conflicts])})"
+        f"{file}: the status {event.name!r} and the column {dead.name!r} disagree for "
+        f"{counted(conflicts.sum(), 'patient')} ({listed(event.index[conflicts])})."
     )
     if endpoint and not chosen and conflicts.mean() > _TOLERATED_CONFLICTS:
-        raise DataError(f"{sentence}. Correct them, or name the column that is right with --event.")
-    account.warn(f"{sentence}. The status was used; that is right if its event is not death or it is the newer.")
+        raise DataError(f"{sentence} Correct them, or name the column that is right with --event.")
+    account.warn(f"{sentence} The status was used, which is right if it is the newer or its event is not death.")

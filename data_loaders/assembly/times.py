@@ -40,8 +40,10 @@ def read_times(patients: pd.DataFrame, columns: Columns, event: pd.Series, file:
 
 
 def _durations(cells: pd.Series, file: str) -> pd.Series:
-    numbers = pd.to_numeric(cells, errors="coerce").astype(float)
-    if len(bad := cells[cells.notna() & (numbers.isna() | (numbers == np.inf))]):
+    # Text such as 1.040 was left as text because it has two readings.
+    words = cells.map(lambda cell: isinstance(cell, str) and not cell.isdecimal()).astype(bool)
+    numbers = cells.mask(words).astype(float)
+    if len(bad := cells[words | (numbers == np.inf)]):
         raise DataError(
             f"{file}: {cells.name} of {bad.index[0]} is {listed(bad.iloc[:1])!r}, which is not a finite number. Write "
             "each time as a plain number (no date, unit or thousands separator), or NA if it is missing."

@@ -1,13 +1,15 @@
 """One name for each clinical column of several cohorts, and one spelling for each level."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from data_loaders.assembly import levels
+from data_loaders.assembly.levels import is_text, level_key
 from data_loaders.dataset import Account, Dataset
 from data_loaders.errors import DataError
+from data_loaders.files.tables import as_text
 from survsel.cohort import vocabulary
 from survsel.errors import listed
 
@@ -22,23 +24,40 @@ def with_common_columns(
     headings = {_heading(name): name for name in used}
     for data in training:
         headings = {_heading(name): name for name in data.clinical} | headings
-    frames = []
-    for data in (*training, *tests):
-        own = data.clinical.rename(columns=lambda name: "own_cohort" if name.lower() == "cohort" else name)
-        names = {name: headings.get(_heading(name), name) for name in own if name not in data.endpoints}
-        frames.append(own.rename(columns={old: new for old, new in names.items() if new not in own}))
-        frames[-1] = frames[-1].loc[:, ~frames[-1].columns.duplicated()].copy()
+    headings.pop("cohort", None)
+    frames = [_with_headings(data, headings) for data in (*training, *tests)]
     for name in set(headings.values()).difference(*(data.endpoints for data in training)):
-        ours = [frame[name].dropna() for frame in frames[: len(training)] if name in frame]
-        if any(map(levels.is_text, ours)):
-            spellings = levels.spellings((cell for cells in ours for cell in cells), name)
+        columns = [frame[name].dropna() for frame in frames[: len(training)] if name in frame]
+        if any(map(is_text, columns)):
+            levels = _spellings((cell for cells in columns for cell in cells), name)
             for frame in frames:
                 if name in frame:
-                    frame[name] = levels.respelt(frame[name], spellings)
+                    frame[name] = _respelt(frame[name], levels)
     for name in used:
         _check_covariate(name, {data.name: frame for data, frame in zip(training, frames, strict=False)}, account)
-    pairs = zip((*training, *tests), frames, strict=True)
-    return [replace(data, clinical=frame.assign(cohort=data.name)) for data, frame in pairs]
+    return [replace(data, clinical=frame) for data, frame in zip((*training, *tests), frames, strict=True)]
+
+
+def _with_headings(data: Dataset, headings: dict[str, str]) -> pd.DataFrame:
+    frame = data.clinical.rename(columns={"cohort": "own_cohort"})
+    for name in frame.columns.drop(list(data.endpoints), errors="ignore"):
+        heading = headings.get(_heading(name), name)
+        if heading not in frame:
+            frame = frame.rename(columns={name: heading})
+    return frame.assign(cohort=data.name)
+
+
+def _spellings(cells: Iterable[object], column: str) -> dict[str, str]:
+    """The commonest spelling of each level, by its key. A word is preferred to a bare number."""
+    counts = Counter(map(as_text, cells))
+    ranked = sorted(counts, key=lambda text: (not text.isdigit(), counts[text], text.isupper(), text))
+    return {level_key(text, column): text for text in ranked}
+
+
+def _respelt(cells: pd.Series, levels: dict[str, str]) -> pd.Series:
+    """The cells as text, in these spellings."""
+    names = {cell: levels.get(level_key(cell, str(cells.name)), as_text(cell)) for cell in cells.dropna().unique()}
+    return cells.map(names).astype(object)
 
 
 def _heading(name: str) -> str:
@@ -54,7 +73,7 @@ def _check_covariate(name: str, frames: dict[str, pd.DataFrame], account: Accoun
         account.warn(
             f"{name} is missing for every patient of {listed(cohort for cohort in frames if cohort not in columns)}."
         )
-    medians = pd.Series({cohort: cells.median() for cohort, cells in columns.items() if not levels.is_text(cells)})
+    medians = pd.Series({cohort: cells.median() for cohort, cells in columns.items() if not is_text(cells)})
     if len(medians) > 1 and medians.max() > _SUSPECT_RATIO * medians.min() > 0:
         high, low = medians.idxmax(), medians.idxmin()
         if columns[high].quantile(0.1) > columns[low].max():

@@ -11,6 +11,7 @@ from data_loaders.dataset import Account
 from data_loaders.errors import DataError
 from data_loaders.files.formats import read_table
 from data_loaders.files.tables import as_text
+from data_loaders.files.text import Dialect
 from data_loaders.published.catalogue import CATALOGUE
 from survsel.cohort import vocabulary
 from survsel.errors import listed
@@ -20,7 +21,7 @@ _TEXTS = ("time", "event", "event_value", "censored_value", "id_column", "encodi
 _CHOICES = ("endpoint", "time_unit", "replicates", "genes_in", "transform")
 _LISTS = {"not_genes": ",", "as_genes": ",", "keep": ";"}
 _COLUMNS = ("name", "role", "drop_negative_times", *_PATHS, *_TEXTS, *_CHOICES, *_LISTS)
-_SYNONYMS = {"id": "id_column", "cohort": "name"}
+_SYNONYMS = {"id": "id_column", "cohort": "name", "unit": "time_unit"}
 _IS_TEST = {"train": False, "training": False, "test": True, "validation": True}
 
 
@@ -47,18 +48,20 @@ def list_cohorts(cohorts: str | PathLike[str] | Iterable[str], account: Account)
 
 
 def _read_rows(path: Path, account: Account) -> list[Row]:
-    frame = read_table(path, account).frame().dropna(how="all").map(as_text)
+    # A comma here parts two codes, as in the censored_value 0,2.
+    frame = read_table(path, account, Dialect(decimal=".")).frame().dropna(how="all").map(as_text)
     frame.columns = [_SYNONYMS.get(word, word) for word in map(vocabulary.plain, frame.columns)]
     unknown = [heading for heading in frame if heading not in _COLUMNS]
     for heading in unknown:
-        if meant := difflib.get_close_matches(heading, _COLUMNS, 1, 0.8):
+        holds_roles = frame[[heading]].map(str.lower).isin(list(_IS_TEST)).any(axis=None) and "role" not in frame
+        meant = ["role"] if holds_roles else difflib.get_close_matches(heading, _COLUMNS, 1, 0.8)
+        if meant:
             raise DataError(f"{path.name} has a column {heading!r}, which is no option. Did you mean {meant[0]!r}?")
     if "name" not in frame or not frame.columns.is_unique:
         raise DataError(
             f"{path.name} needs the columns name, expression and clinical, once each, but has {listed(frame, 20)}."
         )
-    if passed_over := list(filter(None, unknown)):
-        account.warn(f"{path.name}: passed over {listed(passed_over)}, which is no reading option.")
+    account.say_each(f"{path.name}: passed over {{}} with no reading option", "column", filter(None, unknown))
     return [_row(cells, path) for cells in frame.drop(columns=unknown).to_dict("records")]
 
 

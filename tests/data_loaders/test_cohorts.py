@@ -64,6 +64,12 @@ def test_each_row_has_its_own_options_over_the_defaults(study, listing):
     assert read_each_cohort(listing())["c"].origin.time_unit == "years"
 
 
+def test_several_codes_in_one_cell(study, listing):
+    clinical = study["a"][1]
+    study["a"][1:] = clinical.assign(os_status=[0, 1, 2] * 10), {"event_value": "1", "censored_value": "0,2"}
+    assert read_each_cohort(listing())["a"].y["event"].tolist() == [False, True, False] * 10
+
+
 def test_units_and_endpoints_are_reconciled_or_refused(study, listing):
     study["b"][1].columns = ["rfs_months", "rfs_status"]
     with pytest.raises(DataError, match="b: relapse-free survival"):
@@ -150,6 +156,7 @@ def test_clinical_columns_are_aligned(study, listing):
     ("cells", "cause"),
     [
         ({"role": "maybe"}, "Write train or test"),
+        ({"set": "Test"}, "Did you mean 'role'"),
         ({"name": "a"}, "Two cohorts are named a"),
         ({"time_units": "days"}, "Did you mean 'time_unit'"),
         ({"expression": "absent.csv"}, "Cohort b: .*absent.csv does not exist"),
@@ -184,6 +191,7 @@ def test_adding_a_small_panel_does_not_cut_the_candidates(shared_data, save):
     [
         "gene,coefficient\nCHI3L1,0.4\nHLA-A,-0.3\n",
         "Table 2\n\nGene symbol;HR;Coef\nCHI3L1;1,49;0,4\nHLA-A;0,74;-0,3\n",
+        "gene,coefficient\nCHI3L1,0.4\nHLA-A,-0.3\nTotal,0.1\n",
         "Gene\tBeta\nCHI3L1\t0.4\nHLA-A\t\N{MINUS SIGN}0.3\n",
         '"","s1"\n"(Intercept)",2\n"CHI3L1",0.4\n"MYC",0\n"HLA-A",-0.3\n',
         '"","gene","coefficient"\n"1","CHI3L1",0.4\n"2","HLA-A",-0.3\n',

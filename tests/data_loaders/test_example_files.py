@@ -45,6 +45,7 @@ def test_refusals_name_their_cause(inputs):
             read(folder)
 
 
+@pytest.mark.filterwarnings("ignore:Starting with pandas version 4")  # Raised by lifelines.
 @pytest.mark.parametrize("samples", [None, "data_clinical_samples.txt"])
 def test_cbioportal_study(real, samples):
     files = real / "data_expression_median.txt", real / "data_clinical_patients.txt"

@@ -39,6 +39,26 @@ def test_a_status_that_another_column_reverses_is_refused(options, read, outcome
         read(clinical=clinical.assign(event=1 - outcome.event), **options)
 
 
+@pytest.mark.parametrize(
+    ("name", "event", "censored"), [("alive", "no", "yes"), ("relapse", 1, 0), ("date_of_death", "2019-03-15", None)]
+)
+def test_other_signs_of_a_reversed_status(name, event, censored, read, outcome, assert_clean):
+    clinical = outcome.assign(**{name: words(outcome, event, censored)})
+    assert_clean(read(clinical=clinical))
+    with pytest.raises(DataError, match=f"{name!r} contradict"):
+        read(clinical=clinical.assign(event=1 - outcome.event))
+
+
+def test_a_plain_column_is_not_given_to_one_of_two_endpoints(read, outcome, assert_clean):
+    two_events = outcome.set_axis(["followup", "dead"], axis=1).assign(relapse=1)
+    two_times = outcome.set_axis(["os_days", "event"], axis=1).assign(rfs_days=range(3, 15))
+    for clinical in (two_events, two_times):
+        for options in ({}, {"endpoint": "rfs"}, {"prefer": Origin(endpoint="rfs")}):
+            with pytest.raises(DataError, match="several possible outcomes"):
+                read(clinical=clinical, **options)
+    assert_clean(read(clinical=outcome.set_axis(["rfs_days", "rfs_event"], axis=1).assign(status=0)))
+
+
 def test_some_conflicts_stop_overall_survival_but_not_relapse(read, outcome):
     vital = outcome.event.mask(outcome.index.isin(["P-00", "P-02"]), 0)
     clinical = outcome.set_axis(["os_days", "os_status"], axis=1).assign(vital_status=vital)

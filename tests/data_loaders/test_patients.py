@@ -141,7 +141,9 @@ def test_replicates_are_merged_as_the_user_chooses(pairs):
         pairs(0.1, replicates="refuse")
 
 
-@pytest.mark.parametrize("columns", [{"mrn": "H{}".format}, {"mrn": lambda row: row * 37 % 101}, {"donor_id": str}])
+@pytest.mark.parametrize(
+    "columns", [{"Person ID": "H{}".format}, {"mrn": lambda row: row * 37 % 101}, {"donor_id": str}]
+)
 def test_unlike_samples_of_a_patient_need_a_choice(columns, pairs):
     with pytest.raises(DataError, match=r"P0-0, P0-0b belong to one patient.*--keep"):
         pairs(9, columns)
@@ -166,10 +168,16 @@ def test_keep(read, X, outcome):
             read(clinical=clinical, keep=keep, event="event")
 
 
+def test_covariates_are_found_in_any_case_and_with_one_spelling_a_level(read, outcome):
+    data = read(clinical=outcome.assign(STAGE=["II", "ii", "II", "I"] * 3), clinical_columns=["stage"])
+    assert data.with_clinical("stage")["stage"].tolist() == ["II", "II", "II", "I"] * 3
+
+
 def test_h5ad_categories_stay_categories(tmp_path, X, outcome):
     import anndata
 
-    obs = outcome.assign(site=pd.Categorical(["1", "2"] * 6), event=pd.Categorical(outcome.event.astype(str)))
+    site, event = (pd.Categorical.from_codes(outcome.event, pd.Index(list(codes), object)) for codes in ("12", "01"))
+    obs = outcome.assign(site=site, event=event)
     obs.index, genes = obs.index.astype(object), pd.DataFrame(index=X.columns.astype(object))
     anndata.AnnData(X.to_numpy(), obs, genes).write_h5ad(tmp_path / "cohort.h5ad")
-    assert read_cohort(tmp_path / "cohort.h5ad").with_clinical("site")["site"].tolist() == ["1", "2"] * 6
+    assert read_cohort(tmp_path / "cohort.h5ad").with_clinical("site")["site"].tolist() == ["2", "1", "2"] * 4
