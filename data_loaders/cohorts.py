@@ -1,5 +1,6 @@
 """`read_cohorts` and `read_each_cohort`: several cohorts of one disease, each read in its own way."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -109,7 +110,9 @@ def _read_all(rows: Sequence[Row], defaults: dict[str, Any]) -> list[Dataset]:
         except InputError as error:
             raise DataError(f"Cohort {row.name}: {error}") from error
 
-    with ThreadPoolExecutor(_MOST_THREADS) as pool:
+    # Readers silence their libraries' warnings, which is a setting of the whole process. Named data sets rely on it.
+    threads = _MOST_THREADS if all("expression" in row.options for row in rows) else 1
+    with warnings.catch_warnings(), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(read, rows))
 
 
