@@ -120,7 +120,7 @@ def _contents(entry: Entry, account: Account) -> list[Any]:
         with account.reading(path), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Unknown encoding")
             if path.suffix == ".csv":
-                contents.append(pd.read_csv(path, header=None, na_values="?", float_precision="round_trip"))
+                contents.append(pd.read_csv(path, header=None, na_values="?", engine="pyarrow"))
             elif path.suffix == ".Rds":
                 contents.append(rdata.read_rds(path))
             else:

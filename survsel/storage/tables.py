@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def write_csv(frame: pd.DataFrame, path: PathName) -> None:
     Text that a spreadsheet would run as a formula gains one leading apostrophe.
     """
     inert = _map_text(frame, _make_inert)
-    with whole_file(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+    with whole_file(path) as aside, aside.open("w", encoding="utf-8", newline="") as stream:
         for row in chain([inert.columns], inert.itertuples(index=False, name=None)):
             stream.write(",".join(map(_cell, row)) + "\n")
 
@@ -57,11 +58,8 @@ def write_tables(tables: Mapping[str, pd.DataFrame], folder: PathName) -> None:
 
 def read_csv(path: PathName) -> pd.DataFrame:
     """Read a file of `write_csv` back, with gene and sample names as the text they were."""
-    frame = pd.read_csv(
-        path,
-        dtype={"sample": str, "gene": str, "symbol": str, "feature": str, "dataset": str},
-        keep_default_na=False,
-        na_values=["NA"],
-        float_precision="round_trip",
-    )
+    read = partial(pd.read_csv, path, keep_default_na=False, na_values=["NA"])
+    frame = read(dtype=dict.fromkeys(["sample", "gene", "symbol", "feature", "dataset"], str))
+    floats = frame.select_dtypes(float).columns
+    frame[floats] = read(dtype=object)[floats].astype(float)  # The parser of pandas 2 can miss the last digit.
     return _map_text(frame, _restore)

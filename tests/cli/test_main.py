@@ -44,7 +44,7 @@ def test_running_out_of_memory_is_a_refusal(error, monkeypatch):
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr("data_loaders.load", fail)
+    monkeypatch.setattr("sklearn.datasets.load_wine", fail)
     assert "larger machine" in refusal("inspect", "--dataset", "wine")
 
 

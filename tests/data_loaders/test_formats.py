@@ -142,14 +142,27 @@ def test_parquet(read, save, X, outcome, assert_clean):
     assert_clean(read_cohort(save("one", outcome.astype({"event": bool}).join(X).to_parquet())))
 
 
+@pytest.mark.filterwarnings("ignore:The .future.infer_string. option")
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
 def test_h5ad_uses_x_and_category_labels(store, tmp_path, X, outcome, assert_clean):
     X.iloc[3, 1] = 0
-    obs = outcome.assign(event=pd.Categorical.from_codes(1 - outcome.event, ["Dead", "Alive"]))
-    stored = anndata.AnnData(store(X.to_numpy()), obs, pd.DataFrame(index=X.columns), layers={"old": X.to_numpy() * 2})
-    with anndata.settings.override(allow_write_nullable_strings=True):
+    ages = list(range(50, 62))
+    # The AnnData that installs beside pandas 3 cannot write that version's text columns.
+    with pd.option_context("future.infer_string", False):
+        words = {
+            "event": np.where(outcome.event, "Dead", "Alive"),
+            "grade": ["1", "2"] * 6,
+            "age": list(map(str, ages)),
+        }
+        obs = pd.DataFrame(words, list(X.index)).astype("category").assign(time=outcome.time.to_numpy())
+        stored = anndata.AnnData(
+            store(X.to_numpy()), obs, pd.DataFrame(index=list(X)), layers={"old": X.to_numpy() * 2}
+        )
         stored.write_h5ad(tmp_path / "a.h5ad")
-    assert_clean(read_cohort(tmp_path / "a.h5ad"))
+    data = read_cohort(tmp_path / "a.h5ad")
+    assert_clean(data)
+    assert data.clinical["grade"].tolist() == ["1", "2"] * 6
+    assert data.clinical["age"].tolist() == ages
 
 
 @pytest.mark.parametrize(

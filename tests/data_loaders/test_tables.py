@@ -5,7 +5,6 @@ import io
 import tarfile
 import zipfile
 
-import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -114,15 +113,6 @@ def archive(kind):
 def test_other_kinds_of_file_are_named_for_what_they_are(content, kind, table):
     with pytest.raises(DataError, match=kind):
         table(content)
-
-
-def test_categories_of_digits_stay_categories(tmp_path, X, outcome):
-    obs = outcome.assign(grade=pd.Categorical(["1", "2"] * 6), age=pd.Categorical(map(str, range(50, 62))))
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        anndata.AnnData(X.to_numpy(), obs, pd.DataFrame(index=X.columns)).write_h5ad(tmp_path / "a.h5ad")
-    clinical = read_cohort(tmp_path / "a.h5ad").clinical
-    assert clinical["grade"].tolist() == ["1", "2"] * 6
-    assert clinical["age"].tolist() == list(range(50, 62))
 
 
 @pytest.mark.parametrize(
