@@ -4,7 +4,6 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
@@ -46,10 +45,11 @@ def build_table(
     decimal: str | None = None,
     rows_expected: Callable[[int], int] = int,
 ) -> Table:
-    """Convert a table block by block. ``rows_expected`` estimates all rows from the number read so far."""
+    """Convert a table block by block, using up ``first_rows``. ``rows_expected`` estimates all rows from those read."""
     width, memory = len(header), limits.available_memory()
     limits.check_size(name, 1, width, memory)
     first = pc.utf8_trim_whitespace(_cells(first_rows, width, name))
+    first_rows.clear()  # In a wide table these few rows of Python strings are as large as the matrix.
     is_text = _text_columns(header, first) if len(first) else np.zeros(width, bool)
     mark = decimal or decimal_mark(first, width, separator)
     numeric = np.flatnonzero(~is_text)
@@ -59,10 +59,9 @@ def build_table(
 
     def convert(block: Block) -> _Part:
         if isinstance(block, str):
-            # Arrow stops at a stray word or a ragged row. The csv module goes on, so that the place can be named.
-            with suppress(pa.ArrowInvalid, IndexError):
-                if is_narrow and not ('"' in block and f'{separator} "' in block):
-                    return _parse(block, is_text, separator, mark)
+            part = _parse(block, is_text, separator, mark) if is_narrow else None
+            if part is not None:
+                return part
             block = split_rows(block, separator)
         return _convert(_cells(block, width, name), is_text, mark)
 
@@ -96,14 +95,20 @@ def _in_threads(function: Callable[[Block], _Part], blocks: Iterable[Block], thr
         yield from (future.result() for future in pending)
 
 
-def _parse(block: str, is_text: np.ndarray, separator: str, mark: str) -> _Part:
+def _parse(block: str, is_text: np.ndarray, separator: str, mark: str) -> _Part | None:
+    """None unless each line is one row of plain cells. Other blocks go through the csv module, which names a fault."""
     types = {str(column): pa.string() if text else pa.float64() for column, text in enumerate(is_text)}
-    table = csv.read_csv(
-        pa.py_buffer(block.encode()),
-        csv.ReadOptions(column_names=list(types), use_threads=False, block_size=4 * len(block)),
-        csv.ParseOptions(delimiter=separator, newlines_in_values='"' in block),
-        csv.ConvertOptions(column_types=types, null_values=_NULLS, decimal_point=mark),
-    )
+    try:
+        table = csv.read_csv(
+            pa.py_buffer(block.encode()),
+            csv.ReadOptions(column_names=list(types), use_threads=False, block_size=4 * len(block)),
+            csv.ParseOptions(delimiter=separator),
+            csv.ConvertOptions(column_types=types, null_values=_NULLS, decimal_point=mark),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if not len(table) or ('"' in block and (len(table) != block.count("\n") or f'{separator} "' in block)):
+        return None
     text = [name for name, kind in types.items() if kind == pa.string()]
     values = table.drop_columns(text).to_batches()[0].to_tensor(null_to_nan=True).to_numpy()
     return _Part([table[name].to_pylist() for name in text], values, {})

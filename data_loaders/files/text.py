@@ -21,7 +21,7 @@ from data_loaders.errors import DataError
 
 Row = list[str]
 
-BLOCK = 1 << 21
+BLOCK = 1 << 20
 LONGEST_LINE = 1 << 26
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 _OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}

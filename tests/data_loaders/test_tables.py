@@ -87,6 +87,13 @@ def test_a_word_in_a_late_block_is_placed_in_narrow_and_wide_tables(genes, table
     assert read.strays == {(15, 40): "low"}
 
 
+def test_an_unclosed_quotation_mark_in_a_late_block_swallows_no_rows(table, outcome, monkeypatch):
+    monkeypatch.setattr(formats, "FIRST_BLOCK", 10)
+    text = outcome.assign(site=[*"abcdefgh", "left", *"ijk"]).to_csv()
+    with pytest.raises(DataError, match="quotation mark"):
+        table(text.replace("left", '"left'))
+
+
 def archive(kind):
     content = io.BytesIO()
     if kind == "zip":
