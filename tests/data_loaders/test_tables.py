@@ -70,8 +70,8 @@ CELLS = st.sampled_from(["1.5", " 2", "+3e-2", "-.5", "7.", "", "NA", "nUll", "\
 def test_arrow_and_the_csv_module_read_a_block_alike(rows, mark):
     rows = [["g", *row] for row in rows]
     blocks = rows, "".join("\t".join(row) + "\n" for row in rows)
-    first = [["g", "1", "2"]]
-    split, parsed = (columns.build_table("t", ["gene", "a", "b"], first, [block], "\t", mark) for block in blocks)
+    header = ["gene", "a", "b"]
+    split, parsed = (columns.build_table("t", header, [["g", "1", "2"]], [block], "\t", mark) for block in blocks)
     np.testing.assert_array_equal(split.values, parsed.values)
     assert (split.text, split.strays) == (parsed.text, parsed.strays)
 
