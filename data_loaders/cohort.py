@@ -135,7 +135,8 @@ def read_cohort(
             raise DataError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
     account, conditions = Account(), patients.keep_conditions(keep)
     known, known_symbols, as_genes = _names(known_genes), known_symbols or {}, _names(as_genes)
-    times, covariates = time.split(",") if time else [], _names(clinical_columns)
+    times = time.split(",") if time else []
+    covariates = _names(clinical_columns)
     codes = event_value, censored_value
     request = Request(times, event, label, *codes, drop_negative_times, require_outcome, endpoint, time_unit, prefer)
 
@@ -145,9 +146,8 @@ def read_cohort(
     sheet = None if clinical is None else read_clinical(Path(clinical), id_column, dialect, account)
     wanted = [time, *times, event, label, *covariates, *conditions, *(prefer.outcome_columns if prefer else ())]
     named = [name.strip() for name in wanted if name and not (sheet and name in sheet.frame)]
-    hints = Hints(
-        named + _names(not_genes), [*known, *known_symbols.values(), *as_genes], bool(label), id_column, genes_in
-    )
+    surely_genes = {*known, *known_symbols.values(), *as_genes}
+    hints = Hints(named + _names(not_genes), surely_genes, bool(label), id_column, genes_in)
     table = orient(table, sheet, hints, account)
     matrix, file = layout.arrange(table, sheet, hints, account), table.name
     for name in _names(not_genes):
@@ -163,30 +163,32 @@ def read_cohort(
     gene_symbols = {gene: table.symbols[gene] for gene in names if gene in table.symbols}
     if symbols is not None:
         gene_symbols |= read_symbols(Path(symbols), names, account)
-    declared = find_names(as_genes, names)
-    if absent := [name for name in as_genes if name not in declared]:
-        raise DataError(f"{file} has no column of numbers named {listed(absent)}. Correct --as-genes.")
-    forced = {*known, *declared.values()}
-    forced.update(probe for probe, symbol in gene_symbols.items() if symbol in hints.known)
+    declared = tuple(find_names(as_genes, names).values())
+    if len(declared) < len(as_genes):
+        account.warn(f"{file} has only {len(declared)} of the columns that --as-genes names ({listed(as_genes)}).")
+    forced = {*surely_genes, *declared, *(probe for probe, symbol in gene_symbols.items() if symbol in surely_genes)}
     if not label and not all_genes:
         values, names, aside = genes.set_aside(values, names, y, forced, file, account)
-        facts = facts.assign(**{column.name: cells for column, cells in aside.items() if column.name not in facts})
+        columns = {column.name: cells for column, cells in aside.items() if column.name not in facts}
+        facts = pd.concat([facts, pd.DataFrame(columns, facts.index)], axis=1)
         endpoints += [column.name for column in aside if column.kind == "outcome"]
     if label and transform == "auto" and preparation is None and len(names) < _FEWEST_GENES:
         preparation = {"transform": "none"}
     else:
         preparation = apply_transform(values, names, transform, preparation, file, account)
 
+    # From samples to patients.
     ids = [matrix.samples[row] for row in rows]
     kept, values = one_row_a_patient(values, ids, facts, y, replicates, file, account)
-    facts, y = facts.iloc[kept].apply(levels.typed), None if y is None else y[kept]
+    facts = facts.iloc[kept].apply(levels.typed)
+    y = None if y is None else y[kept]
     if not facts.index.is_unique:
         facts.index = pd.Index(ids)[kept]
     if not all_genes:
         values, names = genes.drop_sparse_genes(values, names, forced, file, account)
 
     X = pd.DataFrame(values, facts.index, names, copy=False)
-    origin = replace(origin, preparation=preparation, symbols=gene_symbols, as_genes=tuple(declared.values()))
+    origin = replace(origin, preparation=preparation, symbols=gene_symbols, as_genes=declared)
     source = ", ".join(entry["name"] for entry in account.files)
     data = Dataset(file, X, y, facts, account, tuple(endpoints), origin, source)
     kind = "features" if label else "genes"
@@ -218,9 +220,8 @@ def _choose_samples(
         facts = joined.join(facts.drop(columns=[*sheet.frame, *joined], errors="ignore"))
     rows = facts.index
     if conditions:
-        rows = rows[
-            patients.kept_by_user(facts.set_axis(ids), conditions, endpoint_columns(facts, used), file, account)
-        ]
+        endpoints = endpoint_columns(facts, used)
+        rows = rows[patients.kept_by_user(facts.set_axis(ids), conditions, endpoints, file, account)]
     rows = patients.with_values(matrix, rows, account)
     if outcome:
         rows = patients.one_tumour_by_barcode(samples[rows], ids[rows], account)

@@ -22,7 +22,7 @@ class Hints(NamedTuple):
     """``named`` are columns of the expression file that are no genes; ``known`` are genes."""
 
     named: list[str]
-    known: list[str]
+    known: set[str]
     labelled: bool
     id_column: str | None
     genes_in: str | None

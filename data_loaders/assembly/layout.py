@@ -88,7 +88,7 @@ def _has_clinical_name(name: str, labelled: bool) -> bool:
 def _not_genes(table: Table, hints: Hints, mixed: bool) -> list[int]:
     """``mixed`` is false for the rows of a matrix with a clinical file, where ``arm`` is likelier a gene."""
     wanted = {name.casefold() for name in (*hints.named, hints.id_column) if name}
-    known = set(hints.known)
+    known = hints.known
 
     def is_named_clinical(name: str) -> bool:
         if name in known or not _has_clinical_name(name, hints.labelled):

@@ -50,9 +50,7 @@ def one_tumour_by_barcode(samples: pd.Series, ids: pd.Series, account: Account) 
     ranked = codes.loc[sorted(codes.index, key=lambda row: (sample_type(codes[row]) not in _PRIMARY_TYPES, codes[row]))]
     best = ranked.groupby(ranked.map(patient_barcode)).transform("first")
     extra = ranked.index[ranked != best].sort_values()
-    account.exclude(
-        "sample", "of a patient with another tumour sample (the primary, or else the first barcode)", samples[extra]
-    )
+    account.exclude("sample", "beside the patient's primary or first tumour sample", samples[extra])
     return samples.index.drop(extra)
 
 
