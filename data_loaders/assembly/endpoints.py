@@ -119,8 +119,20 @@ def _candidates(table: pd.DataFrame, times: list[str], event: str | None, partly
         options = [name for name in table if roles[name] == "time" and name != status]
         pairs = [Columns(time, status, _follow_up_for(table, time, status)) for time in options]
         partners = {pair.follow_up for pair in pairs if _fit(pair.time, status)}
-        found += [pair for pair in pairs if pair.time not in partners and (pair.follow_up or table[pair.time].count())]
+        pairs = [pair for pair in pairs if pair.time not in partners and (pair.follow_up or table[pair.time].count())]
+        whole = [pair for pair in pairs if not _is_half(table, pair)]
+        is_relapse = vocabulary.endpoint_of(status) not in (None, "os", "dss")
+        found += whole if is_relapse or any(_fit(pair.time, status) for pair in whole) else pairs
     return found
+
+
+def _is_half(table: pd.DataFrame, pair: Columns) -> bool:
+    """Whether the time may be that of only the dead or only the living, so that any other is better."""
+    if pair.follow_up:
+        return False
+    if is_time_of_death(pair.time):
+        return bool(table[pair.time].count() < table[pair.event].count())
+    return re.search("to_last|days_to$", vocabulary.plain(pair.time)) is not None
 
 
 def find_columns(
@@ -154,6 +166,9 @@ def find_columns(
     pairs = [pair for pair in wanted if pair in exact]
     if not any(pair.endpoint in (None, "os") for pair in pairs):
         pairs += [pair for pair in wanted if pair not in exact and (not pairs or pair.endpoint == "os")]
+        pairs = [pair for pair in pairs if pair in exact or _rank(pair) or times or event]
+    if not pairs:
+        return None
     best = max(pairs, key=_rank)
     is_doubtful = any(pair != best and _rank(pair) == _rank(best) for pair in pairs)
     if not (times or event):

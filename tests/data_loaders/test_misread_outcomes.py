@@ -115,6 +115,13 @@ def test_split_times(names, read, outcome, assert_clean):
         assert_clean(read(clinical=clinical))
 
 
+@pytest.mark.parametrize("time", ["OS_MONTHS", "time"])
+@pytest.mark.parametrize("half", ["days_to_death", "days_to_last_follow_up"])
+def test_a_whole_time_is_preferred_to_half_of_a_split_one(time, half, read, outcome, assert_clean):
+    clinical = outcome.set_axis([time, "status"], axis=1)
+    assert_clean(read(clinical=clinical.assign(**{half: (outcome.time * 30).where(outcome.event == 1)})))
+
+
 def test_split_times_in_two_units(read, outcome):
     dead = outcome.event == 1
     times = {"days_to_death": outcome.time.where(dead), "followup_weeks": outcome.time / 7}
