@@ -11,9 +11,7 @@ from .objectives.cox import CoxObjective as CoxObjective
 from .objectives.knn import KNNObjective as KNNObjective
 from .optimizers import OPTIMIZERS as OPTIMIZERS
 from .reporting.evidence_plots import plot_auc as plot_auc
-from .reporting.evidence_plots import plot_calibration as plot_calibration
 from .reporting.evidence_plots import plot_comparison as plot_comparison
-from .reporting.evidence_plots import plot_kaplan_meier as plot_kaplan_meier
 from .reporting.evidence_plots import plot_size_curve as plot_size_curve
 from .reporting.gene_plots import plot_coefficients as plot_coefficients
 from .reporting.gene_plots import plot_frequencies as plot_frequencies
@@ -33,3 +31,10 @@ from .studies.protocols import reproduce as reproduce
 from .studies.results import Study as Study
 
 __version__: str
+from .reporting.forest_plots import plot_forest as plot_forest
+from .reporting.forest_plots import plot_subgroups as plot_subgroups
+from .reporting.horizon_plots import plot_calibration as plot_calibration
+from .reporting.horizon_plots import plot_decision_curve as plot_decision_curve
+from .reporting.horizon_plots import plot_roc as plot_roc
+from .reporting.nomogram_plot import plot_nomogram as plot_nomogram
+from .reporting.survival_plots import plot_kaplan_meier as plot_kaplan_meier

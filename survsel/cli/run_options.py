@@ -88,7 +88,7 @@ def add_report(result: Any, folder: Path, data: Any, options: dict[str, Any]) ->
     try:
         from survsel.reporting.report import write_report
 
-        write_report(result, folder / REPORT, data, plots=folder / "plots")
+        write_report(result, folder / REPORT, data, plots=folder / "plots", n_jobs=options.get("jobs", -1))
     finally:
         gc.enable()
     return f"The results are in {options['out']}. Start with {options['out'] / REPORT}."

@@ -3,73 +3,71 @@
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
+
 from survsel.errors import counted
+from survsel.optimizers import optimizer_name
+from survsel.reporting.closing_sections import closing_sections, optimizer_in_words
 from survsel.reporting.evidence_plots import plot_comparison
+from survsel.reporting.formula_section import MOST_GENES
 from survsel.reporting.gene_plots import plot_frequencies, plot_search
-from survsel.reporting.page import Page, Plot, Section, with_interval
-from survsel.reporting.panels import METHOD_NAMES
-from survsel.reporting.provenance import closing_sections, data_name, optimizer_in_words
+from survsel.reporting.page import Page, Plot, Section, Table
 from survsel.reporting.results import Selection, Validation
-from survsel.reporting.signature_tables import gene_names, gene_table
+from survsel.reporting.signature_page import first_screen
+from survsel.reporting.validation_methods import splits_in_words
+from survsel.reporting.wording import gene_names, in_a_row
 
 
 def class_page(result: Selection, datasets: Sequence[Any]) -> Page:
-    features, rows = result.tables["genes"], result.tables["predictions"]
-    apparent = (rows["label"] == rows["apparent_prediction"]).mean()
-    search = Plot("search", plot_search(result), "The search on all rows. A lower loss need not predict better.")
-    chosen = Section("The features", plots=[search], tables=[gene_table(features, "The selection.", "Feature")])
-    page = Page(
-        f"Feature selection{data_name(datasets, 'for')}",
-        f"{counted(len(rows), 'row')} in {rows['label'].nunique()} classes",
-        "This selection was not validated, and may be no better than guessing.",
-        "doubtful",
-        [f"Apparent accuracy is {apparent:.3f}. It is optimistic, since the same rows chose the features."],
-        [chosen],
-        [(f"{len(features):,}", "feature" if len(features) == 1 else "features")],
-        gene_names(features),
-    )
-    if "validation" in result.tables:
-        _add_evidence(page, result)
-    settings = result.selector.get_params()
-    page.sections += closing_sections(datasets, _methods(result), settings)
+    rows, name = result.tables["predictions"], result.origin.name
+    size = f"{counted(len(rows), 'sample')} in {rows['label'].nunique()} classes"
+    page = first_screen(result, f"Feature selection for {name}" if name else "Feature selection", size, "feature")
+    caption = "The search on all samples. A lower loss need not predict better."
+    search = Plot("search", plot_search(result), caption, "history")
+    page.sections = [Section("The features", plots=[search], tables=[_feature_table(result.tables["genes"])])]
+    if isinstance(result, Validation):
+        compared = "Features were chosen afresh in each fold. Lines are 95% intervals."
+        chosen = "How often the folds chose each feature of the final selection."
+        plots = [
+            Plot("comparison", plot_comparison(result), compared, "validation"),
+            Plot("frequencies", plot_frequencies(result), chosen, "genes"),
+        ]
+        page.sections.insert(0, Section("How well it predicts", plots=plots))
+    data = f"The {f'{name} ' if name else ''}data comprised {size}, with {result.selector.n_features_in_:,} features."
+    page.sections += closing_sections(datasets, [[data, *_how_selected(result.selector)], _how_validated(result)])
     return page
 
 
-def _add_evidence(page: Page, result: Selection) -> None:
-    figures = result.tables["validation"].set_index("method")
-    ours = figures.loc["survsel"]
-    if ours.lower > figures.estimate["largest_class"]:
-        page.verdict, page.tone = "The features classify held-out rows better than guessing the largest class.", "found"
-    else:
-        page.verdict = "No reliable signal was found: the features do not clearly beat guessing the largest class."
-    interval = (f"{ours.lower:.3f} to {ours.upper:.3f}", "its 95% interval")
-    page.figures = [*page.figures, (f"{ours.estimate:.3f}", "accuracy, cross-validated"), interval]
-    page.findings = [
-        f"{METHOD_NAMES[method]}: cross-validated accuracy {with_interval(row.estimate, row.lower, row.upper)}."
-        for method, row in figures.iterrows()
-    ] + list(page.findings)
-    plots = [
-        Plot(
-            "comparison", plot_comparison(result), "Features were chosen afresh in each fold. Lines are 95% intervals."
-        ),
-        Plot("frequencies", plot_frequencies(result), "How often the folds chose each feature of the final selection."),
-    ]
-    page.sections.insert(0, Section("How well it predicts", plots=plots))
+def _feature_table(features: pd.DataFrame) -> Table:
+    shown = features.head(MOST_GENES)
+    columns = {"Feature": gene_names(shown)}
+    if shown["frequency"].notna().any():
+        columns["Folds that chose it"] = [f"{share:.0%}" for share in shown["frequency"]]
+    caption = "The selection." if len(shown) == len(features) else f"The first {len(shown)} of {len(features):,}."
+    return Table(caption, pd.DataFrame(columns), ["Feature"], "genes")
 
 
-def _methods(result: Selection) -> list[str]:
-    settings = result.selector.get_params()
-    search = (
-        "Features were selected to minimise a weighted sum of the leave-one-out error of a nearest-neighbour "
-        f"classifier and the share of features used. Subsets were searched with "
-        f"{optimizer_in_words(settings['optimizer'].lower())}, using a population of {settings['population']} for "
-        f"{counted(settings['iterations'], 'iteration')}."
-    )
-    if not isinstance(result, Validation):
-        return [search, "Its performance was not estimated."]
+def _how_selected(selector: Any) -> list[str]:
+    weight = selector.error_weight
+    loss = f"the leave-one-out error rate of a {selector.n_neighbors}-nearest-neighbour classifier"
+    if weight < 1:
+        loss = f"{weight:g} times {loss}, plus {1 - weight:g} times the share of features kept"
+    limit = f"of at most {counted(selector.max_features, 'feature')}" if selector.max_features else "of any size"
     return [
-        search,
-        f"Accuracy was estimated by {counted(result.settings.repeats, 'repeat')} of stratified "
-        f"{result.settings.folds}-fold "
-        "cross-validation that reran the selection in each fold, with Wilson 95% intervals that count each row once.",
+        "Each feature was scaled to its training range, and a missing value took the training mean.",
+        f"Subsets {limit} were searched to minimise {loss}.",
+        f"The optimizer was {optimizer_in_words(optimizer_name(selector.optimizer))}, with a population of "
+        f"{selector.population} and {counted(selector.iterations, 'iteration')}. It evaluated "
+        f"{counted(selector.search_.evaluations, 'subset')} and chose {counted(len(selector.features_), 'feature')}.",
+    ]
+
+
+def _how_validated(result: Selection) -> list[str]:
+    if not isinstance(result, Validation):
+        return ["Its performance was not estimated."]
+    words = {"all_features": "the same classifier on every feature", "largest_class": "guessing the largest class"}
+    rivals = [words.get(method, method) for method in result.tables["validation"]["method"] if method != "survsel"]
+    return [
+        f"Accuracy was estimated by {splits_in_words(result.settings, 'class')}, with the selection rerun each time.",
+        f"It was compared with {in_a_row(rivals)}. The 95% intervals are Wilson's, and count each sample once.",
     ]

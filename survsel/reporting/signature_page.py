@@ -1,4 +1,4 @@
-"""The reports of a selection and of a signature applied to a cohort."""
+"""The reports of a selection and of a signature applied to new cohorts."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,146 +6,118 @@ from typing import Any
 import pandas as pd
 
 from survsel.errors import counted
-from survsel.evaluation.evidence import harrell_rows
-from survsel.reporting import evidence_plots, gene_plots, signature_methods, signature_tables
-from survsel.reporting.page import Page, Plot, Section, number
-from survsel.reporting.panels import evaluation_of
-from survsel.reporting.provenance import closing_sections, data_name
+from survsel.reporting import evidence_sections, selection_methods, validation_methods
+from survsel.reporting.closing_sections import closing_sections
+from survsel.reporting.formula_section import formula_section, nomogram_section
+from survsel.reporting.gene_sections import gene_sections, panel_sections
+from survsel.reporting.page import Page, Section
 from survsel.reporting.results import Application, Result, Selection, Validation
+from survsel.reporting.wording import endpoint_name, gene_names, number
 
-_INTRODUCTIONS = {
-    "cross-validated": (
-        "The whole selection was rerun on part of the patients and scored on the rest, many times. The figures "
-        "therefore estimate how a list found this way does in new patients like these."
-    ),
-    "external": "The signature was fixed on other patients, and nothing was refitted to these outcomes.",
-    "apparent": (
-        "These patients include some who chose the genes, so the figures are optimistic. They have no intervals, "
-        "p-values or survival curves, which would mislead."
-    ),
-}
+MOST_NAMES = 40
 
 
 def selection_page(result: Selection, datasets: Sequence[Any]) -> Page:
     """The report of `validate`, or of `describe`, which holds no evidence."""
-    signature, settings = result.signature, result.signature.provenance["settings"]
-    methods = signature_methods.how_selected(signature)
-    sections = [_genes_section(result), _search_section(result)]
-    if isinstance(result, Validation):
-        sections.insert(0, _evidence_section(result))
-        methods += signature_methods.how_validated(vars(result.settings), bool(signature.terms))
-        settings = settings | {name: value for name, value in vars(result.settings).items() if name != "random_state"}
-        settings["seed of the folds"] = vars(result.settings)["random_state"]
-        verdict = result.verdict
+    name = "Gene list" if "genes" in result.tables else "Survival model"
+    page = first_screen(result, _title(name, "for", result), _cohort(result))
+    page.sections = _sections(result)
+    if result.signature is None:
+        selected = [f"The model was {validation_methods.estimator_in_words(result.selector)}."]
     else:
-        methods.append("Its performance was not estimated.")
-        verdict = "This list was not validated, and may be no better than chance.", "doubtful"
-    page = _page(result, f"Gene list{data_name(datasets, 'for')}", verdict, sections)
-    page.subtitle += f", {counted(signature.provenance['tuning']['candidates'], 'candidate gene')}"
-    if isinstance(result, Validation) and not signature.terms:
-        page.findings = [*page.findings, "No covariates were given, so it was not compared with a clinical model."]
-    page.sections += closing_sections(datasets, methods, settings)
+        selected = selection_methods.how_selected(result.signature, result.tables.get("steps"))
+        if candidates := result.signature.provenance.get("tuning", {}).get("candidates"):
+            page.subtitle += f"; {counted(candidates, 'candidate gene')}"
+    methods = [selection_methods.patients(result), selected]
+    if isinstance(result, Validation):
+        methods.append(validation_methods.how_validated(result))
+        if result.signature is not None and not result.signature.terms and "multivariable" not in result.tables:
+            page.findings = [*page.findings, "No covariates were given, so it was not compared with a clinical model."]
+    elif result.tests is None:
+        selected.append("Its performance was not estimated.")
+    if result.tests is not None:
+        opening = "Test cohorts lent only the names of their genes to the selection."
+        applied = validation_methods.how_applied(result.tests, result.tables)
+        methods.append([opening, *selection_methods.patients(result.tests), *applied])
+    page.sections += closing_sections(datasets, methods)
     return page
 
 
 def application_page(result: Application, datasets: Sequence[Any]) -> Page:
     """The report of `apply`."""
-    risks = Plot("risks", gene_plots.plot_risks(result), "The dotted line is the median risk of the training patients.")
-    sections = [Section("The signature", plots=[risks, _coefficients(result)])]
-    sections[0].tables = signature_tables.formula_tables(result.tables)
-    verdict = "The patients were scored. Without outcomes, nothing here shows how well.", "neutral"
-    if result.evaluation:
-        sections.insert(0, _evidence_section(result))
-        verdict = result.verdict
-    page = _page(result, f"Signature applied{data_name(datasets, 'to')}", verdict, sections)
-    methods = signature_methods.how_selected(result.signature)
-    methods += signature_methods.how_applied(result)
-    page.sections += closing_sections(datasets, methods, {})
+    source = selection_methods.trained_on(result.signature)
+    training = f"Trained on {source}" if source else "The signature does not record what it was trained on"
+    page = first_screen(result, _title("Signature applied", "to", result), f"{_cohort(result)}. {training}.")
+    methods = [
+        validation_methods.training_of(result) + selection_methods.how_selected(result.signature),
+        selection_methods.patients(result) + validation_methods.how_applied(result, result.tables),
+    ]
+    page.sections = _sections(result) + closing_sections(datasets, methods)
     return page
 
 
-def _page(result: Result, title: str, verdict: tuple[str, str], sections: list[Section]) -> Page:
-    genes, patients = result.tables["genes"], result.tables["risk_scores"]
-    events = counted(patients["event"].sum(), "event") if "event" in patients else "no outcomes"
-    figures = [(f"{len(genes):,}", "gene" if len(genes) == 1 else "genes")]
+def first_screen(result: Result, title: str, subtitle: str, noun: str = "gene") -> Page:
+    """A page with the verdict, the list and the headline figure, and as yet no sections."""
+    page = Page(title, subtitle, *result.verdict, [*result.findings], [], notes=result.notes, warnings=result.warnings)
+    page.advice, figures = result.advice, []
+    if "genes" in result.tables:
+        genes = result.tables["genes"]
+        page.names = gene_names(genes.head(MOST_NAMES))
+        if len(genes) > MOST_NAMES:
+            page.names = [*page.names, f"and {len(genes) - MOST_NAMES:,} more"]
+        figures.append((f"{len(genes):,}", noun if len(genes) == 1 else f"{noun}s"))
     if "validation" in result.tables:
-        ours = harrell_rows(result.tables["validation"]).loc["survsel"]
-        figures.append((number(ours.estimate), f"Harrell's C, {ours.evaluation} (0.5 is chance)"))
+        rows = result.tables["validation"]
+        ours = rows[(rows["method"] == "survsel") & rows["metric"].isin(["harrell_c", "accuracy"])].iloc[0]
+        measure = "accuracy, {}" if ours.metric == "accuracy" else "Harrell's C, {} (0.5 is chance)"
+        figures.append((number(ours.estimate), measure.format(ours.evaluation)))
         if pd.notna(ours.lower):
             figures.append((f"{ours.lower:.3f} to {ours.upper:.3f}", "its 95% interval"))
-    subtitle, names = f"{counted(len(patients), 'patient')}, {events}", signature_tables.gene_names(genes)
-    return Page(title, subtitle, *verdict, result.findings, sections, figures, names, result.warnings + result.notes)
+    page.figures = figures
+    return page
 
 
-def _evidence_section(result: Result) -> Section:
-    tables, plots = result.tables, []
-    evaluation = evaluation_of(tables["validation"])
-    band = "" if evaluation == "apparent" else " The band is survsel's pointwise 95% interval."
-    if "kaplan_meier" in tables:
-        plots.append(Plot("kaplan-meier", evidence_plots.plot_kaplan_meier(result), _curves_caption(result)))
-    if pd.notna(harrell_rows(result.tables["validation"]).estimate["survsel"]):
-        caption = "C is the chance that, of two patients, the one with the earlier event has the higher risk."
-        caption += " Lines are 95% intervals." * (evaluation != "apparent")
-        caption += " Each grey dot is one random list of the same size." * ("random_lists" in tables)
-        plots.append(Plot("comparison", evidence_plots.plot_comparison(result), caption))
-    if tables["over_time"].query("metric == 'auc'")["estimate"].notna().any():
-        caption = f"How well risk separates those who have had the event by each time from those who have not.{band}"
-        plots.append(Plot("auc", evidence_plots.plot_auc(result), caption))
-    if "calibration" in tables and tables["calibration"]["observed"].notna().any():
-        caption = (
-            "Patients are grouped by predicted survival. Each group's Kaplan-Meier estimate, with its 95% interval, "
-            "lies on the dotted line if the predictions are right."
-        )
-        plots.append(Plot("calibration", evidence_plots.plot_calibration(result), caption))
-    introduction = _INTRODUCTIONS[evaluation]
-    if result.signature.terms:
-        introduction += " Risk includes the covariates, so only the gap to the clinical model is due to the genes."
-    shown = [
-        *signature_tables.methods_table(tables),
-        *signature_tables.hazard_ratio_table(tables),
-        signature_tables.measures_table(tables),
-    ]
-    return Section("How well it predicts", [introduction], plots=plots, tables=shown)
+def _title(subject: str, joined_by: str, result: Result) -> str:
+    scores = result.tables["risk_scores"]
+    cohorts = scores["cohort"].nunique() if "cohort" in scores else 1
+    name = counted(cohorts, "cohort") if cohorts > 1 else result.origin.name
+    return f"{subject} {joined_by} {name}" if name else subject
 
 
-def _curves_caption(result: Result) -> str:
-    if not isinstance(result, Validation):
-        return "Groups are split at the cut-off fixed in training. Bands are 95% intervals, and ticks mark censoring."
-    test = (
-        "The p-value comes from permutations that reran the whole selection."
-        if result.p_values
-        else "A log-rank test would be invalid, since folds share training patients; --permutations gives a p-value."
-    )
-    return f"Each patient was placed by models that never saw them. Ticks mark censoring. {test}"
+def _cohort(result: Result) -> str:
+    scores, origin = result.tables["risk_scores"], result.origin
+    patients = counted(len(scores), "patient")
+    if "event" not in scores:
+        return f"{patients}, no outcomes"
+    endpoint = endpoint_name(origin) if origin.endpoint else "endpoint not stated"
+    unit = f"time in {origin.time_unit}" if origin.time_unit else "unit of time not stated"
+    return f"{patients}, {counted(int(scores['event'].sum()), 'event')}; {endpoint}, {unit}"
 
 
-def _coefficients(result: Result) -> Plot:
-    caption = (
-        "Orange genes raise the risk as they rise, and blue ones lower it. There are no intervals or p-values, since "
-        "the training patients also chose the genes."
-    )
-    return Plot("coefficients", gene_plots.plot_coefficients(result), caption)
+def _sections(result: Result) -> list[Section]:
+    sections = evidence_sections.cohort_sections(result)
+    if "validation" in result.tables:
+        sections.append(evidence_sections.ranking_section(result))
+    sections += evidence_sections.adjustment_sections(result) + evidence_sections.subgroup_sections(result)
+    if result.signature is not None:
+        sections.append(formula_section(result, result.signature))
+    if "nomogram" in result.tables:
+        sections.append(nomogram_section(result))
+    sections += evidence_sections.probability_sections(result) + evidence_sections.patient_sections(result)
+    if isinstance(result, Selection) and result.tests is not None:
+        sections += _test_sections(result.tests)
+    return sections + gene_sections(result) + panel_sections(result)
 
 
-def _genes_section(result: Selection) -> Section:
-    plots = [_coefficients(result)]
-    if isinstance(result, Validation):
-        caption = "Correlated genes stand in for each other, so a list can predict steadily while its members change."
-        plots.append(Plot("frequencies", gene_plots.plot_frequencies(result), caption))
-    caption = "The order is computed from these genes, so even noise shows a gradient. It is no evidence of prediction."
-    if len(result.tables["risk_scores"]) > gene_plots.MOST_COLUMNS:
-        caption += " Each column is the mean of neighbouring patients."
-    plots.append(Plot("heat-map", gene_plots.plot_heat_map(result), caption))
-    if "size_curve" in result.tables:
-        caption = (
-            "Lists of each length were grown by forward selection inside every fold. The band is a pointwise 95% "
-            "interval; the best point, picked by eye, is optimistic."
-        )
-        plots.append(Plot("size-curve", evidence_plots.plot_size_curve(result), caption))
-    return Section("The genes", plots=plots, tables=signature_tables.formula_tables(result.tables))
-
-
-def _search_section(result: Selection) -> Section:
-    caption = "The search on all patients, before any refinement. A better fit need not predict better."
-    plot = Plot("search", gene_plots.plot_search(result), caption)
-    return Section("The search", plots=[plot], tables=[signature_tables.steps_table(result.tables)])
+def _test_sections(tests: Application) -> list[Section]:
+    """The figures that test cohorts do not share with the training cohorts, under names of their own."""
+    sections = [evidence_sections.ranking_section(tests)] if "validation" in tests.tables else []
+    sections += evidence_sections.subgroup_sections(tests) + evidence_sections.probability_sections(tests)
+    sections += evidence_sections.patient_sections(tests)
+    for section in sections:
+        section.heading = f"Test cohorts: {section.heading.lower()}"
+        for plot in section.plots:
+            plot.name, plot.source = f"test-{plot.name}", f"test_{plot.source}"
+        for table in section.tables:
+            table.source = f"test_{table.source}"
+    return sections

@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from survsel.errors import counted
-from survsel.reporting.page import Page, Plot, Section, Table, number
-from survsel.reporting.provenance import closing_sections, optimizer_in_words
+from survsel.reporting.closing_sections import closing_sections, optimizer_in_words
+from survsel.reporting.page import Page, Plot, Section, Table
 from survsel.reporting.study_plots import study_plots
+from survsel.reporting.wording import in_a_row, number
 from survsel.studies.comparison import CONTROL
-from survsel.studies.ranks import LEVEL
 from survsel.studies.results import PROTOCOL_NAMES, Study
 from survsel.studies.trials import HONEST, PAPER
 
@@ -22,6 +22,7 @@ _CAPTIONS = {
     "boxes-fitness": "Apparent fitness. Each dot is a run; boxes show the median and quartiles.",
     "boxes-score": "The score on the test rows. Each dot is a run; boxes show the median and quartiles.",
 }
+_SOURCES = {"ranks": "ranks", "convergence": "convergence", "boxes": "runs"}
 _INTRODUCTIONS = {
     HONEST: "The search never saw the test rows, so the scores are held out. Fitness is apparent.",
     PAPER: (
@@ -38,7 +39,9 @@ def study_page(study: Study, datasets: Sequence[Any]) -> Page:
     for plot in study_plots(study):
         figure: Any = plot.ax.figure
         figure.set_figwidth(WIDTH if has_room else figure.get_figwidth())
-        plots.setdefault((plot.protocol, plot.dataset), []).append(Plot(plot.name, plot.ax, _CAPTIONS[plot.kind]))
+        plots.setdefault((plot.protocol, plot.dataset), []).append(
+            Plot(plot.name, plot.ax, _CAPTIONS[plot.kind], _SOURCES[plot.kind.split("-")[0]])
+        )
     protocols = sorted(study.protocols, key=lambda name: name != HONEST)
     sections = [
         Section(
@@ -59,23 +62,10 @@ def study_page(study: Study, datasets: Sequence[Any]) -> Page:
         Section(f"Runs on {dataset}", plots=[plot for name in protocols for plot in plots[name, dataset]])
         for dataset in study.datasets
     ]
-    sections += closing_sections(datasets, _methods(study), study.settings)
+    sections += closing_sections(datasets, [_methods(study)])
     place = study.datasets[0] if len(study.datasets) == 1 else f"each of {len(study.datasets)} data sets"
     subtitle = f"{len(study.settings['optimizers'])} optimizers, {counted(study.settings['runs'], 'run')} on {place}"
-    return Page(study.title, subtitle, _verdict(study), "neutral", findings, sections)
-
-
-def _verdict(study: Study) -> str:
-    """Which optimizers Nemenyi's test sets above random search, in searching and in predicting."""
-    sentences = []
-    for measure, skill in (("fitness", "Searching (apparent fitness)"), ("score", "Predicting (held-out score)")):
-        scope = {"dataset": study.widest_scope, "protocol": HONEST, "measure": measure}
-        ranks = study.rows("ranks", **scope).set_index("optimizer")["mean_rank"].sort_values(kind="stable")
-        if CONTROL in ranks:
-            test = study.rows("friedman", **scope).iloc[0]
-            ahead = ranks.index[(ranks[CONTROL] - ranks >= test["critical_difference"]) & (test["p_value"] < LEVEL)]
-            sentences.append(f"{skill}: {', '.join(ahead) or 'no optimizer'} clearly beat random search in these runs.")
-    return " ".join(sentences) or "There are too few runs to rank the optimizers."
+    return Page(study.title, subtitle, study.verdict(), "neutral", findings, sections, warnings=study.warnings)
 
 
 def _overview(study: Study, protocol: str) -> Table:
@@ -84,7 +74,7 @@ def _overview(study: Study, protocol: str) -> Table:
     for name, form in forms.items():
         means[name] = [number(value, form) for value in means[name]]
     caption = f"Means over all runs. Lower fitness is better. Score: {study.score_name(protocol=protocol)}."
-    return Table(caption, means, ["Optimizer"])
+    return Table(caption, means, ["Optimizer"], "summary")
 
 
 def _head_to_head(study: Study, protocol: str) -> list[Table]:
@@ -99,7 +89,7 @@ def _head_to_head(study: Study, protocol: str) -> list[Table]:
     caption = f"Wins/ties/losses of {rows['optimizer'].iloc[0]}, with Holm-adjusted Wilcoxon p-values."
     if len(study.datasets) == 1:
         caption += " The runs share rows, so the p-values describe this data set and not new ones."
-    return [Table(caption, pd.DataFrame(columns), ["Rival"])]
+    return [Table(caption, pd.DataFrame(columns), ["Rival"], "head_to_head")]
 
 
 def _published(study: Study) -> Section:
@@ -115,13 +105,18 @@ def _published(study: Study) -> Section:
         .str.replace("_", " ")
         .str.replace(";", "; "),
     }
-    tables = [Table(f"Mean apparent fitness of {proposed}.", pd.DataFrame(columns), list(columns)[::3])]
+    tables = [Table(f"Mean apparent fitness of {proposed}.", pd.DataFrame(columns), list(columns)[::3], "published")]
     comparable = figures[~figures["dataset"].isin(figures.dropna(subset="flag")["dataset"])]
     if len(comparable):
         means = comparable.groupby("optimizer", sort=False)[["published", "ours"]].mean().map("{:.4f}".format)
         caption = f"Mean apparent fitness over the {counted(comparable['dataset'].nunique(), 'data set')} in no doubt."
         tables.append(
-            Table(caption, means.reset_index().set_axis(["Optimizer", "Published", "Here"], axis=1), ["Optimizer"])
+            Table(
+                caption,
+                means.reset_index().set_axis(["Optimizer", "Published", "Here"], axis=1),
+                ["Optimizer"],
+                "published",
+            )
         )
     introduction = "published.csv holds every figure beside ours."
     if figures["flag"].astype("string").fillna("").str.contains("other_scale").any():
@@ -138,19 +133,13 @@ def _leak(study: Study) -> Section:
     }
     means = study.leak.groupby("dataset", sort=False)[list(names)].mean().map(number)
     rows = means.rename(columns=names).rename_axis("Data set").reset_index()
-    table = Table("Accuracy under each protocol on the same splits, averaged over the optimizers.", rows, ["Data set"])
+    table = Table(
+        "Accuracy under each protocol on the same splits, averaged over the optimizers.", rows, ["Data set"], "leak"
+    )
     return Section("What the papers' protocol adds to accuracy", tables=[table])
 
 
 def _methods(study: Study) -> list[str]:
-    names = [name for name in study.settings["optimizers"] if name != CONTROL]
-    tests = (
-        "Ranks were compared by Friedman's and Nemenyi's tests, and pairs by Wilcoxon's signed-rank test with Holm's "
-        "correction (Demšar 2006)."
-    )
-    return [
-        f"Random search was compared with {', '.join(map(optimizer_in_words, names))}.",
-        "In each run all optimizers shared one stratified split into training and test rows.",
-        study.method(),
-        *[tests] * (not study.ranks.empty),
-    ]
+    names = [optimizer_in_words(name) for name in study.settings["optimizers"] if name != CONTROL]
+    runs = f"{counted(study.settings['runs'], 'run')} on {in_a_row(study.datasets)}"
+    return [f"{in_a_row(['Random search', *names])} were compared in {runs}.", study.method()]

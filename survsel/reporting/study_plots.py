@@ -44,7 +44,8 @@ def plot_convergence(study: Study, dataset: str | None = None, protocol: str = H
         look = {"color": style.INK, "linestyle": style.DASHES[2]} if name == CONTROL else style.line_style(place)
         marker = "o" if len(curve) == 1 else None
         lines += ax.plot(curve["evaluations_mean"], curve["fitness_mean"], linewidth=1.4, marker=marker, **look)
-    style.add_legend(ax, lines, map(style.shortened, curves), outside=True)
+    ax.locator_params(nbins=5)
+    style.add_legend(ax, lines, map(style.shortened, curves), "right")
     return style.finish(
         ax, _title(study, dataset, protocol), "Evaluations", "Mean best apparent fitness (lower is better)"
     )
@@ -76,6 +77,7 @@ def plot_boxes(
         colour = style.MUTED if label == CONTROL else style.PALETTE[0]
         ax.scatter(values, heights, s=9, color=colour, alpha=0.75, linewidths=0, zorder=3)
     ax.set_ylim(len(groups) + 0.6, 0.4)
+    ax.locator_params(axis="x", nbins=5)
     better = "higher" if MEASURES[measure] < 0 else "lower"
     return style.finish(ax, _title(study, dataset, protocol), f"{name} in each run ({better} is better)", grid="x")
 

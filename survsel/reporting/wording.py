@@ -18,9 +18,11 @@ METHOD_NAMES = {
     "random": "Random lists",
     "all_features": "Every feature",
     "largest_class": "Largest class",
+    "shortest_panel": "Recommended panel",
     "treat_all": "Treat all",
     "treat_none": "Treat none",
 }
+TRANSFORMS = {"log2": "log2(expression + 1)", "logcpm": "log2(counts per million + 1)"}
 DASH = "\N{EN DASH}"
 
 
@@ -59,6 +61,18 @@ def survival_label(origin: Origin) -> str:
 
 def method_name(method: str) -> str:
     return METHOD_NAMES.get(method, str(method))
+
+
+def gene_names(genes: pd.DataFrame) -> list[str]:
+    """Each gene as ``symbol (name)`` where it has a symbol."""
+    symbols = genes["symbol"] if "symbol" in genes else genes["gene"]
+    names = []
+    for gene, symbol in zip(genes["gene"], symbols, strict=True):
+        if pd.isna(symbol) or symbol == gene:
+            names.append(str(gene))
+        else:
+            names.append(f"{symbol} ({gene})")
+    return names
 
 
 def number(value: Any, form: str = ".3f") -> str:

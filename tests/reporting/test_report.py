@@ -3,37 +3,47 @@
 import os
 import re
 import shutil
+from base64 import b64decode
 from html import unescape
 from itertools import combinations
 from xml.etree import ElementTree
 
 import matplotlib as mpl
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from matplotlib.text import Text
+from PIL import Image
 
 from survsel import CoxSelector, InputError, write_report
 from survsel.cli.main import main
-from survsel.reporting import report
-from survsel.reporting.page import write_page
+from survsel.reporting import figure_files
 
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
 # The number of figures, and how the verdict opens.
 EXPECTED = {
-    "signal": (9, "The list predicts better than chance in held-out patients."),
-    "noise": (9, "No reliable signal was found"),
-    "clinical": (9, "The model beats chance in held-out patients, but the genes add nothing"),
-    "unlimited": (8, ""),
-    "one gene": (9, "The list predicts better than chance"),
-    "not validated": (3, "This list was not validated"),
+    "signal": (11, "The list predicts better than chance in held-out patients."),
+    "noise": (11, "No reliable signal was found"),
+    "clinical": (13, "The model beats chance in held-out patients, but the genes add nothing"),
+    "covariates": (13, "With the genes, the model beats both"),
+    "cohorts": (21, "The list predicts better than chance in left-out cohorts."),
+    "unlimited": (10, ""),
+    "one gene": (11, "The list predicts better than chance"),
+    "not validated": (3, "The list was not validated"),
+    "foreign": (6, "The model predicts better than chance"),
     "external": (6, "The list predicts better than chance in this external cohort."),
+    "adjusted": (10, "With the genes, the model beats both"),
+    "each cohort": (10, "The list predicts better than chance in these"),
+    "published": (6, "The list predicts better than chance"),
     "apparent": (4, "This is no validation"),
-    "one patient": (4, "These patients are too few"),
+    "one patient": (3, "These patients are too few"),
     "no outcomes": (2, "The patients were scored"),
     "no events": (2, "These patients are too few"),
-    "other unit": (5, "The list predicts better than chance"),
+    "other unit": (6, "The list predicts better than chance"),
     "one group": (6, ""),
+    "knn": (3, "The features classify held-out rows better"),
+    "knn not validated": (1, "The list was not validated"),
     "compare": (5, "Searching (apparent fitness)"),
     "one run": (3, "There are too few runs"),
     "reproduce": (10, "Searching (apparent fitness)"),
@@ -49,27 +59,6 @@ def browser():
         launched = playwright.chromium.launch(executable_path=chromium, args=QUIET, chromium_sandbox=not is_root)
         yield launched
         launched.close()
-
-
-@pytest.fixture(scope="module")
-def written(result_of, tmp_path_factory):
-    """The folder of a kind's report and plots, and the page that was written."""
-    done = {}
-
-    def write(kind):
-        if kind not in done:
-            folder = tmp_path_factory.mktemp("report")
-
-            def keep(page, *places):
-                write_page(page, *places)
-                done[kind] = folder, page
-
-            with pytest.MonkeyPatch.context() as patch:
-                patch.setattr(report, "write_page", keep)
-                write_report(result_of(kind), folder / "report.html", plots=folder / "plots")
-        return done[kind]
-
-    return write
 
 
 def text_of(folder):
@@ -105,57 +94,100 @@ def visible_texts(figure):
 
 
 @pytest.mark.parametrize("kind", EXPECTED)
-def test_a_browser_draws_every_figure_offline_and_at_phone_width(browser, written, kind):
+def test_a_browser_draws_every_figure_offline_and_at_phone_width(browser, report_of, kind):
     figures, opening = EXPECTED[kind]
-    assert check_in_browser(browser, written(kind)[0] / "report.html", figures).startswith(opening)
+    assert check_in_browser(browser, report_of(kind).path, figures).startswith(opening)
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")
 @pytest.mark.parametrize("kind", EXPECTED)
-def test_no_text_in_a_figure_overlaps_or_is_cut_off(written, kind):
-    for plot in written(kind)[1].plots():
+def test_no_text_in_a_figure_overlaps_or_is_cut_off(report_of, kind):
+    for plot in report_of(kind).page.plots():
         figure = plot.ax.figure
+        figure.set_dpi(300)
         figure.draw_without_rendering()
-        boxes = [(text.get_text(), text.get_window_extent().padded(-1)) for text in visible_texts(figure)]
+        boxes = [(text.get_text(), text.get_window_extent().padded(-3)) for text in visible_texts(figure)]
         assert [text for text, box in boxes if figure.bbox.count_contains(box.corners()) < 4] == [], plot.name
         assert [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.overlaps(other)] == [], plot.name
 
 
-def test_names_stay_text_in_the_page_and_its_figures(written, odd_names):
-    folder = written("signal")[0]
-    drawn = set(ElementTree.parse(folder / "plots" / "coefficients.svg").getroot().itertext())
-    assert set(odd_names[:3]) <= drawn
-    assert all(name in text_of(folder) for name in odd_names[:3])
-    ElementTree.parse(written("not validated")[0] / "plots" / "heat-map.svg")
+def images_of(report):
+    pairs = re.findall('download="(.*?).svg" href="data:image/svg\\+xml;base64,(.*?)"', report.path.read_text("utf-8"))
+    return {name: ElementTree.fromstring(b64decode(content)) for name, content in pairs}
 
 
-def test_the_page_gives_the_results_figures_and_a_method_that_follows_the_settings(written, result_of):
-    text, ours = text_of(written("signal")[0]), result_of("signal").summary.iloc[0]
-    assert f"{ours.estimate:.3f} ({ours.lower:.3f} to {ours.upper:.3f})" in text
-    for phrase in "1 repeat of 3-fold", "3 permutations", "population of 6", "doi:10.3390/math9182321", "JAMA 247":
-        assert phrase in text
-    assert "ridge Cox model of all genes" in text_of(written("noise")[0])
-    assert "kept age, stage, g1 without penalty" in text_of(written("clinical")[0])
-    assert not re.search("Screening|swapped|multiplied|Pölsterl", text_of(written("unlimited")[0]))
-    assert "lacked 1 of its genes" in text_of(written("no outcomes")[0])
-    assert "own means and spreads" in text_of(written("other unit")[0])
-    assert "own means and spreads" not in text_of(written("no outcomes")[0])
+def test_names_stay_text_in_the_page_and_its_figures(report_of, odd_names):
+    report = report_of("signal")
+    assert set(odd_names[:3]) <= set(images_of(report)["coefficients"].itertext())
+    assert all(name in report.text for name in odd_names[:3])
+    assert {"<west>", "$south$"} <= set(images_of(report_of("cohorts"))["forest"].itertext())
+    assert "$MYC$ (A&B)" in report_of("not validated").text
+
+
+def test_the_tables_give_the_results_figures(report_of, result_of):
+    ours, report = result_of("signal").harrell_c, report_of("signal")
+    assert f"{ours.estimate:.3f} ({ours.lower:.3f} to {ours.upper:.3f})" in report.text
+
+    tables, report = result_of("cohorts").tables, report_of("cohorts")
+    shown = report.tables("Each cohort")["Cohort"].set_index("Cohort")["Hazard ratio per SD"]
+    ratios = tables["by_cohort"].query("method == 'survsel' and metric == 'hazard_ratio_per_sd'").set_index("cohort")
+    assert shown["held_back (external)"].startswith(f"{ratios.estimate['held_back']:.2f} (")
+    assert shown["Random-effects summary (cross-validated)"].startswith(f"{ratios.estimate['pooled']:.2f} (")
+    patients = report.tables("The patients")
+    assert patients["Characteristic"].set_index("Characteristic")["All"]["Patients"] == "267"
+    assert list(patients["Samples"]["Number"]) == ["3", "267"]
+
+    shown = report_of("adjusted").tables("Beside clinical variables")["Term"].set_index("Term")
+    for model in "univariable", "multivariable":
+        ratio = result_of("adjusted").tables[model].set_index("term")["hazard_ratio"]["stage = III"]
+        assert shown[model.capitalize()]["stage = III"].startswith(f"{ratio:.2f} (")
+
+
+@pytest.mark.parametrize("kind", ["cohorts", "covariates", "adjusted", "knn", "reproduce"])
+def test_each_named_csv_file_is_one_of_the_results(report_of, result_of, kind):
+    named = set(re.findall(r"(\w+)\.csv", " ".join(re.findall(r"Data: .*?\.csv\.", report_of(kind).text))))
+    assert named
+    assert named <= set(result_of(kind).tables)
+
+
+def test_the_first_screen_has_the_warnings_and_the_training_cohort(report_of, result_of):
+    top = report_of("no outcomes").html.split('class="figures"')[0]
+    assert "Scored without 1 of the signature" in top
+    assert "Trained on 1.csv (89 patients" in report_of("each cohort").page.subtitle
 
 
 @pytest.mark.parametrize("kind", ["not validated", "apparent"])
-def test_training_patients_give_no_interval_or_p_value(written, kind):
-    assert not re.search(r"95%|\bp [=<]|\d\.\d+ to \d", text_of(written(kind)[0]))
+def test_training_patients_give_no_interval_p_value_or_reviewers_figure(report_of, kind):
+    assert not re.search(r"95%|\bp [=<]|\d\.\d+ to \d|decision|by risk group", report_of(kind).text)
 
 
-def test_the_files_repeat_exactly_and_leave_matplotlib_as_it_was(written, result_of, tmp_path):
-    before, folder = dict(mpl.rcParams.copy()), written("external")[0]
-    write_report(result_of("external"), tmp_path / "report.html", plots=tmp_path / "plots")
+def test_the_files_are_the_same_on_two_cores_and_leave_matplotlib_as_it_was(result_of, tmp_path):
+    before = dict(mpl.rcParams.copy())
+    for jobs in 1, 2:
+        write_report(result_of("apparent"), tmp_path / f"{jobs}/r.html", plots=tmp_path / f"{jobs}/a b", n_jobs=jobs)
     assert dict(mpl.rcParams.copy()) == before
-    for name in "report.html", "plots/auc.svg", "plots/all.pdf":
-        assert (tmp_path / name).read_bytes() == (folder / name).read_bytes()
-    pages = (folder / "plots" / "all.pdf").read_bytes()
-    assert b"/FontFile2" in pages
-    assert b"/Count 6" in pages
+    one, two = ({file.name: file.read_bytes() for file in (tmp_path / jobs).rglob("*.*")} for jobs in "12")
+    assert one == two
+    assert b"/FontFile2" in one["all.pdf"]
+    assert b"/Count 4" in one["all.pdf"]
+    links = re.findall(r'<a download href="a%20b/(.*?)"', one["r.html"].decode())
+    assert len(links) == 4
+    for link in links:
+        with Image.open(tmp_path / "2" / "a b" / link) as image:
+            assert (image.width, round(image.info["dpi"][0])) == (1260, 300)
+            assert 0.01 < (np.asarray(image) < 255).mean() < 0.9
+
+
+def test_the_png_files_are_written_even_if_the_second_process_dies(result_of, tmp_path, monkeypatch):
+    parent, write = os.getpid(), figure_files._write_pngs
+    monkeypatch.setattr(figure_files, "_write_pngs", lambda *job: write(*job) if os.getpid() == parent else os._exit(1))
+    write_report(result_of("no outcomes"), tmp_path / "report.html", plots=tmp_path, n_jobs=2)
+    assert sorted(file.name for file in tmp_path.glob("*.png")) == ["coefficients.png", "risks.png"]
+
+
+def test_a_folder_of_plots_elsewhere_is_not_named(result_of, tmp_path):
+    page = write_report(result_of("no outcomes"), tmp_path / "shared" / "report.html", plots=tmp_path / "private")
+    assert "private" not in re.sub('"data:[^"]*"', "", page.read_text(encoding="utf-8"))
 
 
 def test_wrong_arguments_are_refused(result_of, tmp_path):
@@ -176,7 +208,6 @@ def run(*arguments):
     ("command", "figures", "opening"),
     [
         ("select --dataset wine --repeats 1", 3, "The features classify held-out rows better"),
-        ("select --dataset wine --no-validate", 1, "This selection was not validated"),
         ("compare --dataset wine --optimizers aoa --runs 2", 5, "Searching"),
     ],
 )

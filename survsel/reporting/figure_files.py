@@ -1,0 +1,118 @@
+"""The figures of a report as SVG, PNG and PDF. Each is laid out once, since measuring text is most of the cost."""
+
+import multiprocessing
+import sys
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.text import Text
+from PIL import Image
+
+from survsel.reporting import style
+from survsel.storage.files import whole_file
+
+ALL_PLOTS = "all.pdf"
+MARGIN = 0.06  # inches around a figure's outermost text
+_NO_LAYOUT: Any = {"figure.autolayout": False, "figure.constrained_layout.use": False}
+
+
+def write_figures(plots: Mapping[str, Axes], folder: Path | None, use_two_cores: bool = False) -> dict[str, bytes]:
+    """Return each plot as SVG. A ``folder`` gets it as SVG and PNG, and all as the pages of one PDF."""
+    with warnings.catch_warnings(), rc_context(style.FILE_SETTINGS | _NO_LAYOUT):
+        # The browser sets the text of an SVG file, in a font that has the letter.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
+        renderer = RendererAgg(1, 1, style.DPI)
+        for ax in plots.values():
+            fix_layout(ax, renderer)
+        if folder is None or not plots:
+            return {name: _svg(ax) for name, ax in plots.items()}
+        with _writing_pngs(plots, folder, use_two_cores):
+            images = {name: _svg(ax) for name, ax in plots.items()}
+            for name, image in images.items():
+                with whole_file(folder / f"{name}.svg") as partial:
+                    partial.write_bytes(image)
+            _write_pdf(plots, folder / ALL_PLOTS)
+    return images
+
+
+def fix_layout(ax: Axes, renderer: RendererAgg) -> None:
+    """Size the only axes of a figure so that their text just fits, and pin the labels where they then are."""
+    figure: Any = ax.figure
+    figure.set_layout_engine(None)
+    figure.set_dpi(style.DPI)
+    figure.set_facecolor("white")
+    with_text: Any = ax.get_tightbbox(renderer, for_layout_only=True)
+    before: Any = ax.bbox.frozen()
+    margin = MARGIN * style.DPI
+    corner = margin + before.min - with_text.min
+    size = figure.bbox.size - 2 * margin - (with_text.size - before.size)
+    ax.set_position((*corner / figure.bbox.size, *size / figure.bbox.size))
+    ax.xaxis.set_label_coords(0.5, (ax.xaxis.label.get_position()[1] - before.y0) / size[1])
+    ax.yaxis.set_label_coords((ax.yaxis.label.get_position()[0] - before.x0) / size[0], 0.5)
+    # Long row labels leave narrow axes, over whose right edge a title or the label may reach.
+    titles = [text for text in ax.get_children() if isinstance(text, Text) and text.get_text() == ax.get_title("left")]
+    for text in (ax.xaxis.label, *titles):
+        excess = text.get_window_extent(renderer).x1 + margin - figure.bbox.x1
+        if excess > 0:
+            text.set_x(text.get_position()[0] - excess / size[0])
+
+
+def _svg(ax: Axes) -> bytes:
+    image = BytesIO()
+    FigureCanvasSVG(ax.get_figure(root=True)).print_svg(image, metadata=style.UNDATED["svg"])
+    return image.getvalue()
+
+
+def _write_pdf(plots: Mapping[str, Axes], path: Path) -> None:
+    """One file for all, because embedding the font is then done once."""
+    from matplotlib.backends.backend_pdf import PdfPages
+
+    with whole_file(path) as partial, PdfPages(partial, metadata=style.UNDATED["pdf"]) as pages:
+        for ax in plots.values():
+            pages.savefig(ax.get_figure(root=True), dpi=style.DPI, facecolor="white", bbox_inches=None)
+
+
+def _write_pngs(plots: Mapping[str, Axes], folder: Path) -> None:
+    # A figure keeps the pixels that it was drawn on, so figures of one size share them.
+    renderer_of = cache(lambda width, height: RendererAgg(width, height, style.DPI))
+    for name, ax in plots.items():
+        figure: Any = ax.figure
+        figure.set_dpi(style.DPI)
+        width, height = map(round, figure.bbox.size)
+        renderer = renderer_of(width, height)
+        renderer.clear()
+        figure.draw(renderer)
+        image = Image.frombytes("RGB", (width, height), renderer.buffer_rgba(), "raw", "RGBX")
+        with whole_file(folder / f"{name}.png") as partial:
+            image.save(partial, compress_level=1, dpi=(style.DPI, style.DPI))
+
+
+@contextmanager
+def _writing_pngs(plots: Mapping[str, Axes], folder: Path, use_two_cores: bool) -> Iterator[None]:
+    """Have the PNG files written by the end of the block: meanwhile by a forked process if possible, or else after it.
+
+    Threads would not help, since matplotlib holds the GIL, and only on Linux is it safe to fork.
+    """
+    if not use_two_cores or sys.platform != "linux" or multiprocessing.current_process().daemon:
+        yield
+        _write_pngs(plots, folder)
+        return
+    child = multiprocessing.get_context("fork").Process(target=_write_pngs, args=(plots, folder))
+    # The child only draws, so it needs none of the idle threads that Python warns of.
+    warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
+    child.start()
+    try:
+        yield
+    finally:
+        child.join()
+    if child.exitcode != 0:
+        _write_pngs(plots, folder)

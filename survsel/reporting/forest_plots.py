@@ -1,0 +1,177 @@
+"""Forest plots: of cohorts with their random-effects summary, and of subgroups."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator, NullLocator, StrMethodFormatter
+
+from survsel.errors import require_choice
+from survsel.evaluation.by_cohort import POOLED, RATIO
+from survsel.evaluation.evidence import SHORTEST
+from survsel.evaluation.held_out import OURS
+from survsel.reporting import plot_parts, style
+from survsel.reporting.plot_parts import BLUE, REFERENCE, evaluation_of, finish, new_axes
+from survsel.reporting.results import Result
+from survsel.reporting.wording import DASH, event_name, number, p_equals
+
+_MARKERS = "o^vDP"
+
+
+def plot_forest(result: Result, ax: Axes | None = None, *, metric: str = "harrell_c") -> Axes:
+    """Each cohort's figure and its 95% interval, with those of any rivals beneath it.
+
+    The diamond is the random-effects summary, and the black line through it the prediction interval for a new cohort.
+
+    Parameters
+    ----------
+    result
+        What `validate` or `apply` returned for several cohorts.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+    metric : {"harrell_c", "hazard_ratio_per_sd"}
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = survsel.plot_forest(by_cohort, metric="hazard_ratio_per_sd")
+    """
+    require_choice("metric", metric, ("harrell_c", RATIO))
+    table = plot_parts.table(result, "by_cohort", "validate or apply on several cohorts")
+    # Training and test cohorts each have a summary, so a row is known by its cohort and its evaluation.
+    table = table[table["method"] != SHORTEST].set_index(["cohort", "evaluation"], drop=False)
+    rows = table[table["metric"] == metric]
+    ours = rows[rows["method"] == OURS]
+    ax, is_summary = new_axes(ax, len(ours) + 1, per_row=0.4), (ours["cohort"] == POOLED).to_numpy()
+    handles, labels = {OURS: _draw_estimates(ax, np.flatnonzero(~is_summary), ours[~is_summary])}, []
+    for place, (key, row) in enumerate(ours.iterrows()):
+        name, size = style.shortened(str(row["cohort"]), 18), _size(row)
+        if is_summary[place]:
+            summary = table[table.index.isin([key]) & (table["method"] == OURS)].set_index("metric")
+            _draw_summary(ax, place, summary, metric)
+            spread = summary["estimate"]["i_squared" if metric == "harrell_c" else f"{metric}_i_squared"]
+            name, size = "Random effects", f"I\N{SUPERSCRIPT TWO} = {number(spread, '.0%')}"
+        if row["evaluation"] != ours["evaluation"].iloc[0]:
+            size += f", {row['evaluation']}"
+        labels.append(f"{name}\n{size}")
+    rivals = list(rows[(rows["method"] != OURS) & (rows["evaluation"] != "apparent")].groupby("method", sort=False))
+    for place, (method, theirs) in enumerate(rivals):
+        theirs = theirs.reindex(ours.index)
+        heights = np.arange(len(ours)) + 0.2 + 0.26 * (place + 0.5) / len(rivals)
+        colour, marker = style.line_style(place + 1)["color"], _MARKERS[place % len(_MARKERS)]
+        ax.hlines(heights, theirs["lower"], theirs["upper"], color=colour, linewidth=0.6)
+        handles[method] = ax.plot(theirs["estimate"].to_numpy(), heights, marker, color=colour, markersize=3)[0]
+    plot_parts.label_rows(ax, labels)
+    ax.tick_params(axis="y", labelsize=style.FONT_SIZE - 1)
+    _write_estimates(ax, np.arange(len(ours)), ours)
+    if rivals:
+        style.add_legend(
+            ax,
+            handles.values(),
+            map(plot_parts.method_label, handles),
+            "below",
+            2 if len(handles) > 3 else 3,
+            label_lines=2,
+        )
+    if metric == "harrell_c":
+        ax.axvline(0.5, **REFERENCE)
+        ax.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
+        xlabel = plot_parts.concordance_label(result.origin)
+    else:
+        xlabel = _ratio_axis(ax, result)
+    return finish(ax, "Each cohort", evaluation_of(ours.head(1)), xlabel, grid=None)
+
+
+def plot_subgroups(result: Result, ax: Axes | None = None) -> Axes:
+    """The hazard ratio of the score in each subgroup, with a test of whether the subgroups differ.
+
+    Parameters
+    ----------
+    result
+        What `apply` returned, given ``by``.
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = survsel.plot_subgroups(by_stage)
+    """
+    table = plot_parts.table(result, "subgroups", "apply with by=")
+    table = table.rename(columns={"hazard_ratio": "estimate"})
+    labels: list[str] = []
+    places: list[int] = []
+    headings = []
+    for variable, levels in table.groupby("variable", sort=False):
+        headings.append(len(labels))
+        labels.append(style.shortened(str(variable), 16))
+        places += range(len(labels), len(labels) + len(levels))
+        labels += [f"{style.shortened(str(row['level']), 16)}\n{_size(row)}" for _, row in levels.iterrows()]
+    ax = new_axes(ax, len(labels), per_row=0.32)
+    rows = pd.concat([levels for _, levels in table.groupby("variable", sort=False)])
+    _draw_estimates(ax, np.array(places), rows)
+    _write_estimates(ax, np.array(places), rows)
+    plot_parts.label_rows(ax, labels)
+    ax.tick_params(axis="y", labelsize=style.FONT_SIZE - 1)
+    for place, p in zip(headings, rows.drop_duplicates("variable")["interaction_p"], strict=True):
+        ax.yaxis.majorTicks[place].label1.set_fontweight("bold")
+        if pd.notna(p):
+            _write_beside(ax, place, f"interaction {p_equals(p)}")
+    return finish(ax, "Subgroups", evaluation_of(table), _ratio_axis(ax, result), grid=None)
+
+
+def _size(row: pd.Series) -> str:
+    return f"{row['events']:,.0f}/{row['patients']:,.0f}"
+
+
+def _draw_estimates(ax: Axes, places: np.ndarray, rows: pd.DataFrame) -> Any:
+    ax.hlines(places, rows["lower"], rows["upper"], color=BLUE, linewidth=1.3)
+    return ax.plot(rows["estimate"].to_numpy(), places, "s", color=BLUE, markersize=5)[0]
+
+
+def _draw_summary(ax: Axes, place: int, summary: pd.DataFrame, metric: str) -> None:
+    """A diamond as wide as the summary's interval, on a line as wide as the prediction interval."""
+    estimate, lower, upper = summary.loc[metric, ["estimate", "lower", "upper"]]
+    ax.fill(
+        [lower, estimate, upper, estimate], place + np.array([0, -0.18, 0, 0.18]), color=BLUE, linewidth=0, zorder=3
+    )
+    if f"{metric}_prediction" in summary.index:
+        ends = summary.loc[f"{metric}_prediction", ["lower", "upper"]].to_numpy(float)
+        # From three or four cohorts it can be so wide that everything else would shrink to a dot.
+        ax.add_artist(Line2D(ends, [place, place], marker="|", color=style.INK, linewidth=0.9, markersize=5))
+        reach = 0.5 * (upper - lower)
+        shown = np.clip(ends, max(lower - reach, 0.5 * lower), upper + reach)
+        ax.update_datalim(np.column_stack([shown, [place, place]]))
+
+
+def _write_estimates(ax: Axes, places: np.ndarray, rows: pd.DataFrame) -> None:
+    for place, row in zip(places, rows.itertuples(), strict=True):
+        interval = "" if pd.isna(row.lower) else f" ({row.lower:.2f}{DASH}{row.upper:.2f})"
+        _write_beside(ax, place, DASH if pd.isna(row.estimate) else f"{row.estimate:.2f}{interval}")
+
+
+def _write_beside(ax: Axes, place: int, text: str) -> None:
+    look: Any = {"va": "center", "fontsize": style.FONT_SIZE - 1, "color": style.INK, "annotation_clip": False}
+    ax.annotate(text, (1, place), (4, 0), xycoords=ax.get_yaxis_transform(), textcoords="offset points", **look)
+
+
+def _ratio_axis(ax: Axes, result: Result) -> str:
+    """Make the axis logarithmic, with a few plain numbers, and return its label."""
+    ax.axvline(1, **REFERENCE)
+    ax.set_xscale("log")
+    ax.autoscale_view(scaley=False)
+    low, high = np.log2(ax.get_xlim())
+    step = np.ceil((high - low) / 4)
+    ticks = [0.5, 0.7, 1, 1.5, 2, 3] if high - low < 2 else 2 ** (step * np.arange(-4, 5))
+    ax.xaxis.set_major_locator(FixedLocator(list(ticks)))
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:.3g}"))
+    return f"Hazard ratio per SD of the score\nfor {event_name(result.origin)}"
