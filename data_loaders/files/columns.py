@@ -19,6 +19,7 @@ from data_loaders.files.tables import Table, numbered
 from data_loaders.files.text import Row, split_rows, tidy
 from survsel.cohort import vocabulary
 from survsel.errors import counted, listed
+from survsel.memory import available_memory
 
 Block = str | list[Row]
 
@@ -46,7 +47,7 @@ def build_table(
     rows_expected: Callable[[int], int] = int,
 ) -> Table:
     """Convert a table block by block, using up ``first_rows``. ``rows_expected`` estimates all rows from those read."""
-    width, memory = len(header), limits.available_memory()
+    width, memory = len(header), available_memory()
     limits.check_size(name, 1, width, memory)
     first = pc.utf8_trim_whitespace(_cells(first_rows, width, name))
     first_rows.clear()  # In a wide table these few rows of Python strings are as large as the matrix.

@@ -32,6 +32,7 @@ from data_loaders.files.text import (
     tidy,
 )
 from survsel.errors import listed
+from survsel.memory import available_memory
 
 Estimate = Callable[[int], int]
 TEXT_FAULTS = OSError, EOFError, UnicodeError, csv.Error, zlib.error, lzma.LZMAError
@@ -159,7 +160,7 @@ def _gct(lines: Iterator[str], name: str, decimal: str | None) -> Table:
     if len(counts) not in (2, 4) or not all(map(str.isdecimal, counts)):
         raise DataError(f"{name}: the second line of a GCT file must hold its counts, not {listed(sizes)}. Mend it.")
     genes, samples, gene_notes, sample_notes = map(int, counts if len(counts) == 4 else [*counts, "1", "0"])
-    limits.check_size(name, genes, samples, limits.available_memory())
+    limits.check_size(name, genes, samples, available_memory())
     notes = [_cells(line) for line in islice(lines, min(sample_notes, limits.MOST_ON_A_SIDE))]
     names = header[1 + gene_notes :]
     table = _tabbed(lines, name, ["gene", *["description"] * min(gene_notes, len(header) - 1), *names], decimal)

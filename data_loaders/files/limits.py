@@ -1,23 +1,11 @@
 """How large a table may be."""
 
-from contextlib import suppress
-from pathlib import Path
-
-import psutil
-
 from data_loaders.errors import DataError
 
 MOST_ON_A_SIDE = 2_000_000
 MOST_CELLS = 2_000_000_000
 # Eight bytes a value, and room for names, masks and the blocks being converted.
 _BYTES_A_CELL = 12
-
-
-def available_memory() -> int:
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # A container's own limit, if it has one.
-        return min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return free
 
 
 def check_size(name: str, rows: int, columns: int, memory: int) -> None:

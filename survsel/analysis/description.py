@@ -54,7 +54,8 @@ def describe(selector: Any, X: Any, y: Any = None, *, risk_groups: int = 2) -> S
     if not isinstance(selector, CoxMethod) or not hasattr(selector, "signature_"):
         raise InputError(f"describe takes a fitted CoxSelector or KNNSelector, not {selector!r}.")
     cohort = checked_cohort(X, y, selector.roles()).once()
-    return described(selector, selector.prepare(cohort), cohort, require_risk_groups(risk_groups))
+    result = described(selector, selector.prepare(cohort), cohort, require_risk_groups(risk_groups))
+    return with_test_cohorts(result, X, risk_groups=risk_groups)
 
 
 def described(

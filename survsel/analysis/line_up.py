@@ -124,4 +124,4 @@ def _estimator(estimator: Any, X: Any, cohort: Cohort) -> Method[SurvivalFold]:
     frame = with_annotations(X, cohort.roles.clinical)
     if cohort.set_aside:
         frame = frame.drop(columns=cohort.set_aside)
-    return Estimator(estimator, frame if has_names(X) else frame.to_numpy())
+    return Estimator(estimator, frame if has_names(X) else frame.to_numpy(), frame.columns)

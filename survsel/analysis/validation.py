@@ -22,6 +22,7 @@ from survsel.evaluation.held_out import OURS, HeldOut, Method, hold_out
 from survsel.evaluation.patient_tables import stack
 from survsel.evaluation.predictors import SurvivalFold
 from survsel.evaluation.splits import Splitting
+from survsel.memory import workers_that_fit
 from survsel.methods.baselines import baseline_signature
 from survsel.methods.cox_method import CoxMethod
 from survsel.methods.training import FEWEST_EVENTS, Training
@@ -142,6 +143,7 @@ def validate(
     selection = _fitted(line_up, methods[OURS], X, training, cohort, settings, splitting.list_seed)
     doubts = doubts_about(training)
     del training  # its matrix is as large as a fold's
+    n_jobs = workers_that_fit(n_jobs, len(cohort), len(cohort.candidates))
     prepare = partial(SurvivalFold, cohort, line_up.like, grid)
     parts = hold_out(methods, prepare, splits, n_jobs, "Validating" if progress else None, line_up.suits_threads)
 

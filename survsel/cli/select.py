@@ -104,7 +104,7 @@ def select(**options: Any) -> None:
 
 def _select_genes(data: "Dataset", rivals: dict[str, Any], options: dict[str, Any]) -> "Selection":
     from data_loaders.files.name_list import read_name_list
-    from survsel.analysis.description import describe, with_test_cohorts
+    from survsel.analysis.description import describe
     from survsel.analysis.line_up import named_rivals
     from survsel.analysis.validation import validate
     from survsel.methods.cox_method import CoxMethod
@@ -118,7 +118,7 @@ def _select_genes(data: "Dataset", rivals: dict[str, Any], options: dict[str, An
     )
     groups = options["risk_groups"]
     if not options["validate"]:
-        return with_test_cohorts(describe(method.fit(data), data, risk_groups=groups), data, risk_groups=groups)
+        return describe(method.fit(data), data, risk_groups=groups)
     baselines = named_rivals([name for name in options["baselines"] or [] if name != "none"])
     if taken := set(baselines) & set(rivals):
         raise InputError(f"The rival {listed(taken)} has the name of a baseline. Give it another.")

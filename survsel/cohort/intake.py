@@ -17,6 +17,7 @@ from survsel.cohort.origin import Origin
 from survsel.cohort.outcome import Outcome, as_outcome, origin_of, own_outcome
 from survsel.cohort.repeats import REPLICATES, are_replicates, find_repeats, find_shared, merge_repeats
 from survsel.errors import InputError, counted, listed, require_choice
+from survsel.memory import fits_at_once
 
 
 def checked_cohort(X: Any, y: Any, roles: Roles, numbers_only: bool = True) -> Cohort:
@@ -39,6 +40,7 @@ def checked_cohort(X: Any, y: Any, roles: Roles, numbers_only: bool = True) -> C
     if not numbers_only:
         is_gene &= frame.dtypes.map(pd.api.types.is_numeric_dtype).to_numpy(bool)
     genes = _columns_at(frame, np.flatnonzero(is_gene))
+    fits_at_once(*genes.shape)
     cohort = Cohort(
         matrix=as_numbers(genes),
         rows=np.arange(len(frame)),

@@ -8,7 +8,6 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from survsel.cohort.frames import as_frame
 from survsel.cohort.outcome import outcome_array
 from survsel.errors import InputError
 from survsel.evaluation.held_out import Prediction, percentiles
@@ -21,6 +20,7 @@ class Estimator:
 
     estimator: Any
     X: pd.DataFrame | np.ndarray
+    columns: pd.Index
 
     def __post_init__(self) -> None:
         if not all(hasattr(self.estimator, name) for name in ("fit", "predict", "get_params")):
@@ -51,10 +51,10 @@ class Estimator:
         if not hasattr(_last_step(fitted), "genes_"):
             return None
         try:
-            genes = list(fitted.get_feature_names_out())
+            genes = list(fitted.get_feature_names_out(self.columns))
         except (AttributeError, ValueError):
             return None
-        return genes if set(genes) <= set(as_frame(self.X).columns) else None
+        return genes if set(genes) <= set(self.columns) else None
 
 
 def risk_of(fitted: Any, X: Any) -> np.ndarray:

@@ -187,6 +187,7 @@ def adapted(scored: Scored, name: str) -> Signature:
     record = used.provenance.copy()
     record["adapted_to"] = [*record.get("adapted_to", []), name]
     if scored.ours.within_cohort:
+        record["scaled_on"] = len(frame)
         record["score_spread"] = float(used.gene_score(frame).std())
     return replace(
         used, baselines=baselines, origin=origin, provenance=record, fingerprints=used.fingerprints.joined(seen)

@@ -134,7 +134,8 @@ def _refuse_shifts(values: np.ndarray, signature: Signature, ids: pd.Index, orig
     outliers = find_outliers(values, signature.genes, ids, signature.centers, signature.scales)
     _refuse_outliers(outliers, f"If the whole cohort is on another scale, choose --scaling cohort. {advice}")
     record, formula = signature.provenance, (signature.centers, signature.scales, signature.coefficients)
-    shifts = find_shifts(values, signature.genes, *formula, record.get("patients"), record.get("score_spread"))
+    patients = record.get("scaled_on", record.get("patients"))
+    shifts = find_shifts(values, signature.genes, *formula, patients, record.get("score_spread"))
     if shifts.reasons:
         raise InputError(
             f"These values lie on another scale than in training. {' '.join(shifts.reasons)} Choose --scaling cohort "

@@ -24,6 +24,8 @@ class Provenance(TypedDict, total=False):
         The calibration factor, which the coefficients include.
     adapted_to : list of str
         The cohorts whose scaling, and perhaps baseline, it has taken since.
+    scaled_on : int
+        The number of patients behind an adapted signature's centres and scales.
     """
 
     survsel: str
@@ -37,3 +39,4 @@ class Provenance(TypedDict, total=False):
     slope: float
     notes: list[str]
     adapted_to: list[str]
+    scaled_on: int

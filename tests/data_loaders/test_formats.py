@@ -3,6 +3,7 @@ import gzip
 import hashlib
 import lzma
 from datetime import datetime
+from types import SimpleNamespace
 
 import anndata
 import numpy as np
@@ -191,7 +192,7 @@ def test_bad_files_are_refused_with_their_cause(content, cause, read):
 def test_size_limits(read, monkeypatch, X):
     with pytest.raises(DataError, match="limits are 2,000,000"):
         read("#1.2\n3000000\t12\nName\tDescription\n")
-    monkeypatch.setattr(limits, "available_memory", lambda: 500)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=500))
     with pytest.raises(DataError, match="GB of memory"):
         read()
 
