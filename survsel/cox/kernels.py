@@ -137,7 +137,7 @@ def information(design: np.ndarray, sets: Sets, work: np.ndarray, exact: bool) -
 
 
 @kernel
-def _factorise(factor: np.ndarray, penalty: np.ndarray) -> None:
+def factorise(factor: np.ndarray, penalty: np.ndarray) -> None:
     """Turn an information matrix, with ``penalty`` added, into its Cholesky factor with the diagonal inverted.
 
     A variable that the ones before it determine gets zeros, so that it never moves.
@@ -154,6 +154,18 @@ def _factorise(factor: np.ndarray, penalty: np.ndarray) -> None:
 
 
 @kernel
+def solve(factor: np.ndarray, vector: np.ndarray) -> None:
+    """Multiply ``vector`` by the inverse of the matrix that `factorise` turned into ``factor``."""
+    for row in range(len(vector)):
+        vector[row] = (vector[row] - inner(factor[row], vector, row)) * factor[row, row]
+    for row in range(len(vector) - 1, -1, -1):
+        solved = vector[row] * factor[row, row]
+        vector[row] = solved
+        for column in range(row):
+            vector[column] -= solved * factor[row, column]
+
+
+@kernel
 def _direction(factor: np.ndarray, moves: np.ndarray, changes: np.ndarray, known: int, vector: np.ndarray) -> None:
     """Turn the gradient ``vector`` into a step: Newton's, corrected by BFGS for the ``known`` steps made since."""
     size = len(vector)
@@ -161,13 +173,7 @@ def _direction(factor: np.ndarray, moves: np.ndarray, changes: np.ndarray, known
         # The last column keeps each pair's inner product and its weight between the two passes.
         changes[past, size] = inner(moves[past], vector, size) / moves[past, size]
         add(vector, -changes[past, size], changes[past])
-    for row in range(size):
-        vector[row] = (vector[row] - inner(factor[row], vector, row)) * factor[row, row]
-    for row in range(size - 1, -1, -1):
-        solved = vector[row] * factor[row, row]
-        vector[row] = solved
-        for column in range(row):
-            vector[column] -= solved * factor[row, column]
+    solve(factor, vector)
     for past in range(known):
         add(vector, changes[past, size] - inner(changes[past], vector, size) / moves[past, size], moves[past])
 
@@ -184,7 +190,7 @@ def maximise(
 ) -> float:
     """Maximum of l(offset + b @ design) - sum(penalty * b**2) / 2, or NaN if it is not reached.
 
-    b goes into ``coefficients``, which start at zero. The fit ends when a step promises under ``tolerance``.
+    b starts from ``coefficients`` and is left there. The fit ends when a step promises under ``tolerance``.
     ``factor`` holds the information at b = 0, and is used up; if it is empty, the information is worked out.
     """
     size, patients = design.shape
@@ -195,14 +201,18 @@ def maximise(
     for row in range(patients):
         scores[row] = offset[row]
     for variable in range(size):
-        coefficients[variable] = gradient[variable] = 0.0
+        gradient[variable] = 0.0
+        if coefficients[variable] != 0:
+            add(scores, coefficients[variable], design[variable])
     value = evaluate(scores, sets, work)
+    for variable in range(size):
+        value -= penalty[variable] * coefficients[variable] * coefficients[variable] / 2
     if size == 0:
         return value
     for round_ in range(ROUNDS):
         if round_ > 0 or len(factor) == 0:
             factor = information(design, sets, work, round_ > 0)
-        _factorise(factor, penalty)
+        factorise(factor, penalty)
         known = np.int64(0)
         for attempt in range(STEPS_PER_ROUND):
             for row in range(patients):
@@ -224,7 +234,7 @@ def maximise(
                 break
             np.dot(step, design, shift)
             length, taken, reached = 1.0, 0.0, -np.inf
-            while not value - 1e-12 * (1 - value) <= reached < np.inf:
+            while not value - 1e-12 * (1 + abs(value)) <= reached < np.inf:
                 if length < 1e-12:
                     return np.nan
                 add(scores, length - taken, shift)
@@ -266,5 +276,5 @@ def maximise_each(
         for place in range(len(factor)):
             for other in range(place + 1):
                 factor[place, other] = known[members[place], members[other]]
-        values[index] = maximise(design, penalty, offset, sets, np.float64(SCORING_TOLERANCE), factor, np.empty(size))
+        values[index] = maximise(design, penalty, offset, sets, np.float64(SCORING_TOLERANCE), factor, np.zeros(size))
     return values

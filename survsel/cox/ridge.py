@@ -39,7 +39,7 @@ def fit_ridge(
     design = np.ascontiguousarray(np.concatenate((fixed, genes)), float)
     penalty = np.concatenate((np.zeros(len(fixed)), ridge))
     offset = np.zeros(len(sets)) if offset is None else np.array(offset, float)
-    coefficients = np.empty(len(design))
+    coefficients = np.zeros(len(design))
     value = kernels.maximise(design, penalty, offset, sets.arrays, tolerance, np.empty((0, 0)), coefficients)
     return Fit(value, coefficients[len(fixed) :], coefficients[: len(fixed)])
 
@@ -61,13 +61,13 @@ class SubsetFitter:
 
     def __init__(self, sets: RiskSets, genes: np.ndarray, ridge: np.ndarray, fixed: np.ndarray):
         self._sets, self._n_fixed = sets, len(fixed)
-        self._variables = sets.centred(np.concatenate((fixed, genes)))
-        self._penalty = np.concatenate((np.zeros(len(fixed)), ridge))
-        self.fixed, self.genes, self.ridge = self._variables[: len(fixed)], self._variables[len(fixed) :], ridge
+        self.variables = sets.centred(np.concatenate((fixed, genes)))
+        self.penalty = np.concatenate((np.zeros(len(fixed)), ridge))
+        self.fixed, self.genes, self.ridge = self.variables[: len(fixed)], self.variables[len(fixed) :], ridge
         # Every fit starts from the model without genes, and among few genes it looks up the information there.
         self._start = fit_unpenalised(sets, fixed).fixed @ self.fixed if len(fixed) else np.zeros(len(sets))
         is_pool = len(genes) <= LARGEST_LOOKUP
-        self._information = sets.information(self._variables, self._start) if is_pool else np.empty((0, 0))
+        self._information = sets.information(self.variables, self._start) if is_pool else np.empty((0, 0))
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
         if len(self.genes) <= len(self._sets) or not (wide := masks.sum(axis=1) > len(self._sets)).any():
@@ -83,7 +83,7 @@ class SubsetFitter:
         flat, width = masks.ravel().nonzero()[0], masks.shape[1]
         bounds = flat.searchsorted(np.arange(0, masks.size + 1, width))
         return kernels.maximise_each(
-            flat % width, bounds, self._variables, self._penalty, self._start, self._information, self._sets.arrays
+            flat % width, bounds, self.variables, self.penalty, self._start, self._information, self._sets.arrays
         )
 
     def _long_list(self, mask: np.ndarray) -> float:

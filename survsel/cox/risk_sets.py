@@ -33,8 +33,8 @@ class RiskSets:
         share = (deaths - first) / (upper - first) if ties == "efron" else np.zeros(len(deaths))
         lower = np.where(opens_stratum[first], 0, first)  # the running total at row 0 is always zero
         # Unsigned indices spare the kernels a check for negative ones.
-        indices = (array.astype(np.uint64) for array in (self.bounds, upper, lower))
-        self.arrays = (self.event.astype(float), *indices, share)
+        bounds, upper, lower = (array.astype(np.uint64) for array in (self.bounds, upper, lower))
+        self.arrays: kernels.Sets = (self.event.astype(float), bounds, upper, lower, share)
 
     def __len__(self) -> int:
         return len(self.order)

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from survsel.cox.descent import Pool, descend
 from survsel.cox.reference import fit_with_lifelines
 from survsel.cox.ridge import Fit, SubsetFitter, fit_ridge
 from survsel.cox.risk_sets import RiskSets
@@ -30,7 +31,7 @@ class CoxLoss:
         weight: float = 1.0,
     ):
         self.sets, self.ridge, self.engine, self.weight = sets, ridge, engine, weight
-        self.n_features = len(genes)
+        self.n_features, self.n_samples = len(genes), len(sets)
         self.null_log_likelihood = sets.evaluate(np.zeros(len(sets)))[0]
         if self.null_log_likelihood > -1e-9:
             raise InputError(
@@ -56,6 +57,25 @@ class CoxLoss:
         if self.weight < 1:
             losses = self.weight * losses + (1 - self.weight) * as_masks(masks, self.n_features).mean(axis=1)
         return np.where(np.isnan(losses), np.inf, losses)
+
+    def descend(self, mask: np.ndarray, size: int, tries: int = 8) -> tuple[np.ndarray, float]:
+        """The mask grown or cut to ``size`` genes, and improved by swaps until the ``tries`` most promising all fail.
+
+        With it comes a guide to its loss: minus its likelihood. The compiled solver is used whatever the engine.
+        """
+        n_fixed = len(self.fixed)
+        start = np.concatenate((np.arange(n_fixed), np.flatnonzero(mask) + n_fixed))
+        members, log_likelihood = descend(self._pool, start, size + n_fixed, tries)
+        improved = np.zeros(self.n_features, bool)
+        improved[members[n_fixed:] - n_fixed] = True
+        return improved, -log_likelihood
+
+    @cached_property
+    def _pool(self) -> Pool:
+        variables, penalty = self._likelihoods.variables, self._likelihoods.penalty
+        squares = np.einsum("ij,ij->i", variables, variables)
+        rough, weight = variables.astype(np.float32), float(self.sets.event.mean())
+        return Pool(variables, penalty, len(self.fixed), rough, squares, weight, self.sets.arrays)
 
     def additions(self, mask: np.ndarray, count: int) -> list[int]:
         """The ``count`` genes that forward selection would add to a mask, by a second-order forecast."""

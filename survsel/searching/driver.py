@@ -114,12 +114,12 @@ def search(
     rows: dict[int, tuple[int, int, float, int]] = {}
     total = budget.max_evaluations or budget.max_iterations
     with (
-        closing(_begin(proposer, run)) as proposals,
+        closing(begin(proposer, run)) as proposals,
         progress_bar("Searching" if progress else None, total) as bar,
     ):
         proposed = next(proposals, None)
         while proposed is not None:
-            positions = _repaired(proposed, n_features)
+            positions = repaired(proposed, n_features)
             losses = judge(positions[: budget.spend(len(positions))])
             if not rows:
                 first_mask = judge.mask
@@ -172,14 +172,14 @@ class _Judge:
         return scaled
 
 
-def _begin(proposer: Proposer, run: Run) -> Proposals:
+def begin(proposer: Proposer, run: Run) -> Proposals:
     proposals = proposer(run)
     if not isinstance(proposals, Generator):
         raise InputError(f"The optimizer {optimizer_name(proposer)} must be a generator: `losses = yield positions`.")
     return proposals
 
 
-def _repaired(proposed: Floats, n_features: int) -> Floats:
+def repaired(proposed: Floats, n_features: int) -> Floats:
     """Check what an optimizer yielded, and clip it to [0, 1], in place if it is an array of floats."""
     positions = np.asarray(proposed, dtype=float)
     if positions.ndim != 2 or positions.shape[1] != n_features:

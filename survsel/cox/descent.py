@@ -1,0 +1,188 @@
+"""Compiled local search among gene lists: a second-order forecast ranks the moves, and exact fits decide.
+
+A list is an array of ``members``, rows of the `Pool`, with the fixed variables first. The forecast takes information
+to be the variables' inner products times the share of patients with an event; docs/cox.md gives the formulas.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from survsel.compiling import kernel
+from survsel.cox.kernels import Sets, add, evaluate, factorise, maximise, solve
+
+TOLERANCE = 1e-7  # of each fit; a swap must gain ten times as much log-likelihood
+
+
+class Pool(NamedTuple):
+    """The ``variables`` (f + p, n) that lists are made of, fixed ones first, and the ``penalty`` of each.
+
+    ``rough`` holds them in single precision, and ``squares`` their sums of squares. ``weight`` turns an inner
+    product into information.
+    """
+
+    variables: np.ndarray
+    penalty: np.ndarray
+    n_fixed: int
+    rough: np.ndarray
+    squares: np.ndarray
+    weight: float
+    sets: Sets
+
+
+@kernel
+def descend(pool: Pool, start: np.ndarray, size: int, tries: int) -> tuple[np.ndarray, float]:
+    """Add or drop genes until the list has ``size`` members, then swap until ``tries`` swaps in a row do not help.
+
+    Returns the members and their penalised log-likelihood, which is minus infinity if their fit fails.
+    """
+    count, room = len(start), max(len(start), size) + 1
+    members, coefficients = np.empty(room, np.int64), np.zeros(room)
+    shared = np.empty((room, len(pool.variables)), np.float32)  # each member's inner products with every variable
+    for place in range(count):
+        members[place] = start[place]
+        np.dot(pool.rough, pool.rough[start[place]], shared[place])
+    value = _fit(pool, members[:count], coefficients[:count], shared, count)
+    while count != size or (tries > 0 and size > pool.n_fixed):
+        gains, costs = _forecast(pool, members[:count], coefficients[:count], shared[:count])
+        if count > size:
+            place, count = _best(costs, pool.n_fixed, count), count - 1
+            members[place], coefficients[place] = members[count], coefficients[count]
+            np.dot(pool.rough, pool.rough[members[place]], shared[place])
+            value = _fit(pool, members[:count], coefficients[:count], shared, count)
+            continue
+        if count < size:
+            place, count = count, count + 1
+            members[place], coefficients[place] = _best(gains[place], pool.n_fixed, gains.shape[1]), 0.0
+            value = _fit(pool, members[:count], coefficients[:count], shared, place)
+        else:
+            place, value = _swap(pool, members[:count], coefficients[:count], shared, gains, value, tries)
+            if place < 0:
+                break
+        np.dot(pool.rough, pool.rough[members[place]], shared[place])
+    return members[:count], value
+
+
+@kernel
+def _swap(
+    pool: Pool,
+    members: np.ndarray,
+    coefficients: np.ndarray,
+    shared: np.ndarray,
+    gains: np.ndarray,
+    value: float,
+    tries: int,
+) -> tuple[int, float]:
+    """Make the first swap that helps, in order of forecast gain. Returns its place, or -1, and the likelihood."""
+    width, flat, trial = gains.shape[1], gains.reshape(-1), np.empty(len(members))
+    for _ in range(tries):
+        move = _best(flat, pool.n_fixed * width, len(members) * width)
+        if flat[move] == -np.inf:
+            break
+        flat[move] = -np.inf
+        place = move // width
+        leaving, members[place] = members[place], move % width
+        for other in range(len(members)):
+            trial[other] = coefficients[other]
+        trial[place] = 0.0
+        reached = _fit(pool, members, trial, shared, place)
+        if reached > value + 10 * TOLERANCE:
+            for other in range(len(members)):
+                coefficients[other] = trial[other]
+            return place, reached
+        members[place] = leaving
+    return -1, value
+
+
+@kernel
+def _best(values: np.ndarray, start: int, stop: int) -> int:
+    """The place of the largest of ``values[start:stop]``."""
+    best, largest = start, values[start]
+    for place in range(start + 1, stop):
+        if values[place] > largest:
+            best, largest = place, values[place]
+    return best
+
+
+@kernel
+def _information(pool: Pool, members: np.ndarray, shared: np.ndarray, newcomer: int) -> np.ndarray:
+    """The forecast's information among the members. The row of ``shared`` at place ``newcomer`` is not read."""
+    matrix = np.empty((len(members), len(members)))
+    for place in range(len(members)):
+        for other in range(place):
+            product = shared[other, members[place]] if place == newcomer else shared[place, members[other]]
+            matrix[place, other] = pool.weight * product
+        # The lift keeps the matrix positive definite in spite of single precision.
+        matrix[place, place] = pool.weight * pool.squares[members[place]] * (1 + 1e-4) + 1e-6
+    return matrix
+
+
+@kernel
+def _fit(pool: Pool, members: np.ndarray, coefficients: np.ndarray, shared: np.ndarray, newcomer: int) -> float:
+    """The exact fit of the members, from ``coefficients`` and into them."""
+    patients = pool.variables.shape[1]
+    design, penalty = np.empty((len(members), patients)), np.empty(len(members))
+    for place in range(len(members)):
+        penalty[place], source = pool.penalty[members[place]], pool.variables[members[place]]
+        for row in range(patients):
+            design[place, row] = source[row]
+    factor = _information(pool, members, shared, newcomer)
+    value = maximise(design, penalty, np.zeros(patients), pool.sets, np.float64(TOLERANCE), factor, coefficients)
+    if value < np.inf:
+        return value
+    for place in range(len(members)):
+        coefficients[place] = 0.0
+    return -np.inf
+
+
+@kernel
+def _forecast(
+    pool: Pool, members: np.ndarray, coefficients: np.ndarray, shared: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Twice the forecast change in likelihood from each move.
+
+    The first array (members + 1, variables) is for putting a variable in each member's place or, in the last row,
+    beside them all. The second is for dropping each member.
+    """
+    count, (width, patients) = len(members), pool.variables.shape
+    scores, work, penalty = np.zeros(patients), np.empty((5, patients + 1)), np.empty(count)
+    for place in range(count):
+        add(scores, coefficients[place], pool.variables[members[place]])
+        penalty[place] = pool.penalty[members[place]]
+    evaluate(scores, pool.sets, work)
+    residuals, slopes = np.empty(patients, np.float32), np.empty(width, np.float32)
+    for row in range(patients):
+        residuals[row] = pool.sets[0][row] - work[0, row]
+    np.dot(pool.rough, residuals, slopes)
+
+    factor = _information(pool, members, shared, count)
+    factorise(factor, penalty)
+    inverse, column = np.empty((count, count), np.float32), np.empty(count)
+    for place in range(count):
+        for other in range(count):
+            column[other] = pool.weight if other == place else 0.0
+        solve(factor, column)
+        for other in range(count):
+            inverse[place, other] = column[other]
+    overlaps = np.dot(inverse, shared)  # the regression of every variable on the members
+
+    gains, drops = np.empty((count + 1, width), np.float32), np.empty(count, np.float32)
+    left, weight = np.empty(width, np.float32), np.float32(pool.weight)  # the curvature that the members leave
+    for variable in range(width):
+        left[variable] = pool.weight * pool.squares[variable] * (1 + 1e-4) + pool.penalty[variable] + 1e-6
+    for place in range(count):
+        for variable in range(width):
+            left[variable] -= weight * overlaps[place, variable] * shared[place, variable]
+    for variable in range(width):
+        gains[count, variable] = slopes[variable] * slopes[variable] / left[variable]
+    for place in range(count):
+        precision, coefficient = weight / inverse[place, place], np.float32(coefficients[place])
+        drop = drops[place] = -coefficient * coefficient * precision
+        for variable in range(width):
+            overlap = overlaps[place, variable]
+            slope = slopes[variable] + overlap * coefficient * precision
+            gains[place, variable] = drop + slope * slope / (left[variable] + overlap * overlap * precision)
+    for place in range(count + 1):
+        for member in members:
+            gains[place, member] = -np.inf
+    return gains, drops

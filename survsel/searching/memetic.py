@@ -1,0 +1,161 @@
+"""The best list of each size: any optimizer proposes starting points, and local steps improve each of them."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from survsel.errors import InputError, require_count
+from survsel.optimizers import Proposer, optimizer_name, require_population, resolve_optimizer
+from survsel.optimizers.protocol import Floats, Proposals, Run
+from survsel.searching.decoding import Masks, decode
+from survsel.searching.driver import SearchResult, begin, repaired, search
+from survsel.workers import RandomState
+
+# On hard problems about one start in 200 leads to the best list, so this many miss it about one time in 50.
+MOST_PATIENCE = 800
+LEAST_PATIENCE = 3
+STALL_WORK = 1.2e9  # the multiplications, about half a second's, that a large problem may spend without progress
+# Swaps that must fail before a list counts as a local optimum. In the search, further starts pay better than more.
+TRIES_IN_SEARCH, TRIES_AT_END = 8, 50
+LEAST_GAIN = 1e-6  # less is rounding
+
+
+class DescendingLoss(Protocol):
+    """A loss over masks that can also improve one mask by local steps."""
+
+    n_features: int
+    n_samples: int
+
+    def __call__(self, masks: Masks) -> Floats: ...
+
+    def descend(self, mask: Masks, size: int, tries: int) -> tuple[Masks, float]:
+        """From ``mask``, reach ``size`` features that the ``tries`` most promising swaps do not improve.
+
+        With the mask comes a number that ranks masks of that size as the loss does.
+        """
+
+
+@dataclass(frozen=True, eq=False)
+class Subsets:
+    """The best lists that one search found, and which step found what.
+
+    Attributes
+    ----------
+    masks : ndarray of bool, shape (size, n_features)
+        Row k - 1 holds k features. The search aims at the last; the others get local steps only.
+    losses : ndarray of shape (size,)
+    steps : dict of str to mask
+        The best list after each step: ``"random start"`` (the first population as it was drawn), ``"local steps"``
+        (from that population), ``"search"`` (local steps from the optimizer's later proposals) and
+        ``"last swaps"`` (a longer try at swaps, and at growing the next shorter list).
+    starts : int
+        Proposals from which local steps were taken.
+    search : SearchResult
+        The optimizer's run, in which every proposal counts as the list that it led to.
+    """
+
+    masks: Masks
+    losses: Floats
+    steps: dict[str, Masks]
+    starts: int
+    search: SearchResult
+
+
+def best_subsets(
+    loss: DescendingLoss,
+    size: int,
+    optimizer: str | Proposer = "aoaga",
+    population: int = 25,
+    iterations: int | None = 100,
+    random_state: RandomState = 0,
+    patience: int | None = None,
+) -> Subsets:
+    """Look for the best list of ``size`` features, and derive the shorter ones from it.
+
+    Each proposal is improved by ``loss.descend`` and written back into its position, so that the optimizer selects
+    among local optima and recombines them. The search ends with the optimizer's iterations, or once ``patience``
+    starts in a row have led to nothing better. By default that is 800, or fewer where starts are costly. A small
+    ``patience`` also cuts short the trying of swaps.
+    """
+    if require_count("size", size, 1) > loss.n_features:
+        raise InputError(f"A list of {size} cannot be chosen from {loss.n_features} features.")
+    if patience is None:
+        cost = size * loss.n_features * (loss.n_samples + size)
+        patience = int(np.clip(STALL_WORK / cost, LEAST_PATIENCE, MOST_PATIENCE))
+    proposer = resolve_optimizer(optimizer)
+    require_population(proposer, require_count("population", population, 1), optimizer_name(proposer))
+    local = _WithLocalSteps(proposer, loss, size, require_count("patience", patience, 1))
+    found = search(loss, loss.n_features, local, population, iterations, size, random_state)
+    masks = _every_size(loss, found.mask, min(patience, TRIES_AT_END))
+    steps = {
+        "random start": local.first_mask,
+        "local steps": found.first_mask,
+        "search": found.mask,
+        "last swaps": masks[-1],
+    }
+    return Subsets(masks, loss(masks), steps, local.starts, found)
+
+
+class _WithLocalSteps:
+    """An optimizer whose proposals are moved to local optima before they are scored."""
+
+    def __init__(self, proposer: Proposer, loss: DescendingLoss, size: int, patience: int):
+        self.__name__ = optimizer_name(proposer)
+        self._proposer, self._loss, self._size, self._patience = proposer, loss, size, patience
+        self._leads_to: dict[bytes, np.ndarray] = {}
+        self._best, self._best_start, self.starts = np.inf, 0, 0
+
+    @property
+    def _stalled(self) -> bool:
+        return self.starts - self._best_start >= self._patience
+
+    def __call__(self, run: Run) -> Proposals:
+        with closing(begin(self._proposer, run)) as proposals:
+            proposed = next(proposals, None)
+            while proposed is not None:
+                positions = repaired(proposed, run.n_features)
+                masks = decode(positions, self._size, run.rng)
+                order = np.arange(len(masks))
+                if self.starts == 0 and len(masks):
+                    order = np.argsort(self._loss(masks), kind="stable")
+                    self.first_mask = masks[order[0]]
+                for done, row in enumerate(order, 1):
+                    self._improve(positions[row], masks[row])
+                    if self._stalled:
+                        yield positions[order[:done]]
+                        return
+                losses = yield positions
+                try:
+                    proposed = proposals.send(losses)
+                except StopIteration:
+                    return
+
+    def _improve(self, position: Floats, mask: Masks) -> None:
+        key = np.flatnonzero(mask).tobytes()
+        if key not in self._leads_to:
+            improved, value = self._loss.descend(mask, self._size, min(self._patience, TRIES_IN_SEARCH))
+            members = np.flatnonzero(improved)
+            self._leads_to[key] = self._leads_to[members.tobytes()] = members
+            self.starts += 1
+            if value < self._best - LEAST_GAIN:
+                self._best, self._best_start = value, self.starts
+        # Other coordinates keep their values, since a population that forgets them soon proposes nothing new.
+        np.minimum(position, 0.999, out=position)
+        position[self._leads_to[key]] = 1.0
+
+
+def _every_size(loss: DescendingLoss, longest: Masks, tries: int) -> Masks:
+    """For each size, the better of the list cut from the next longer and the one grown from the next shorter."""
+    size = int(longest.sum())
+    masks, values = np.zeros((size + 1, len(longest)), bool), np.empty(size + 1)
+    mask = longest
+    for count in range(size, 0, -1):
+        mask, values[count] = loss.descend(mask, count, tries)
+        masks[count] = mask
+    for count in range(1, size + 1):
+        mask, value = loss.descend(masks[count - 1], count, tries)
+        if value < values[count] - LEAST_GAIN:
+            masks[count] = mask
+    return masks[1:]
