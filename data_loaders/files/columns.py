@@ -14,7 +14,7 @@ from pyarrow import csv
 
 from data_loaders.errors import DataError
 from data_loaders.files import limits
-from data_loaders.files.numbers import MISSING, NUMERAL, decimal_mark, is_missing, matches, to_numbers
+from data_loaders.files.numbers import NUMERAL, decimal_mark, is_missing, matches, to_numbers
 from data_loaders.files.tables import Table, numbered
 from data_loaders.files.text import Row, split_rows, tidy
 from survsel.cohort import vocabulary
@@ -26,7 +26,8 @@ Block = str | list[Row]
 _MOST_STRAYS = 2_000_000
 # pyarrow.csv spends as long on each column of a block as the csv module on a hundred cells.
 _WIDEST_FOR_ARROW = 5_000
-_NULLS = [spelling for word in MISSING for spelling in {word, word.upper(), word.title()}]
+# Only the usual words for a gap, since Arrow indexes them anew for each column of each block.
+_NULLS = ["", "NA", "null"]
 
 
 class _Part(NamedTuple):

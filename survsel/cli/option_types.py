@@ -53,7 +53,7 @@ def with_repeats_merged(command: click.Command, args: list[str]) -> list[str]:
         if len(values) < 2 or option.multiple:
             continue
         if not isinstance(option.type, ListOf):
-            raise InputError(f"{flag} takes one value, but is given {len(values)} times ({listed(values)}). Keep one.")
+            raise InputError(f"{flag} is given {len(values)} times ({listed(values)}). Give it once.")
         merged.append(f"{flag}={','.join(values)}")
     end = args.index("--") if "--" in args else len(args)
     return [*args[:end], *merged, *args[end:]]

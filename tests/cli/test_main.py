@@ -32,7 +32,7 @@ def test_no_option_silently_keeps_only_its_last_value(name):
             if option.type.name == "list":
                 assert with_repeats_merged(command, arguments)[-1] == f"{option.opts[0]}=1,2"
             else:
-                assert f"{option.opts[0]} takes one value" in refusal(name, *arguments)
+                assert f"{option.opts[0]} is given 2 times" in refusal(name, *arguments)
 
 
 def test_contradicting_flags_are_refused():
