@@ -1,5 +1,6 @@
 """The `survsel` program, also run as ``python -m survsel``."""
 
+import gc
 import os
 import sys
 from io import TextIOWrapper
@@ -15,7 +16,10 @@ def run() -> None:
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"LD_LIBRARY_PATH": ":".join(own)})
     if isinstance(sys.stdout, TextIOWrapper):  # a name that the console cannot spell must not end the run
         sys.stdout.reconfigure(errors="backslashreplace")
-    main(prog_name="survsel")
+    try:
+        main(prog_name="survsel")
+    finally:
+        gc.freeze()  # Python would otherwise scan every object for garbage as it exits, which takes a third of a second
 
 
 if __name__ == "__main__":

@@ -90,5 +90,8 @@ def add_report(result: Any, folder: Path, data: Any, options: dict[str, Any]) ->
 
         write_report(result, folder / REPORT, data, plots=folder / "plots", n_jobs=options.get("jobs", -1))
     finally:
+        # Passing through the permanent generation makes them old, so the next collection does not scan them all.
+        gc.freeze()
+        gc.unfreeze()
         gc.enable()
     return f"The results are in {options['out']}. Start with {options['out'] / REPORT}."

@@ -33,7 +33,7 @@ def class_page(result: Selection, datasets: Sequence[Any]) -> Page:
             Plot("frequencies", plot_frequencies(result), chosen, "genes"),
         ]
         page.sections.insert(0, Section("How well it predicts", plots=plots))
-    data = f"The {f'{name} ' if name else ''}data comprised {size}, with {result.selector.n_features_in_:,} features."
+    data = f"The data{f' ({name})' if name else ''} comprised {size}, with {result.selector.n_features_in_:,} features."
     page.sections += closing_sections(datasets, [[data, *_how_selected(result.selector)], _how_validated(result)])
     return page
 

@@ -31,6 +31,9 @@ def plot_comparison(result: Result, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> result = survsel.validate(survsel.CoxSelector(), load("nsbcd"), repeats=1)
     >>> ax = survsel.plot_comparison(result)
     """
     figures = plot_parts.table(result, "validation", HELD_OUT)
@@ -77,6 +80,9 @@ def plot_auc(result: Result, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> result = survsel.validate(survsel.CoxSelector(), load("nsbcd"), repeats=1)
     >>> ax = survsel.plot_auc(result)
     """
     rows, ax = plot_parts.table(result, "over_time", HELD_OUT), new_axes(ax)
@@ -117,6 +123,9 @@ def plot_size_curve(result: Result, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> result = survsel.validate(survsel.CoxSelector(), load("nsbcd"), repeats=1)
     >>> ax = survsel.plot_size_curve(result)
     """
     curve, ax = plot_parts.table(result, "size_curve", "validate, with a limit on the genes"), new_axes(ax)

@@ -137,7 +137,7 @@ def subgroup_sections(result: Result) -> list[Section]:
     if "subgroups" not in result.tables:
         return []
     caption = (
-        "Lines are 95% intervals, and under each name are its events and patients. Only the interaction test says "
+        "Lines are 95% intervals, with events and patients in brackets. Only the interaction test says "
         "whether the subgroups really differ."
     )
     plot = Plot("subgroups", forest_plots.plot_subgroups(result), caption, "subgroups")

@@ -82,7 +82,8 @@ def measures_table(tables: Tables, origin: Origin) -> Table:
         beside = rows[["metric", "time"]].merge(without, how="left")
         columns["Without genes"] = [number(estimate) for estimate in beside["estimate"]]
         model = "the clinical model" if reference == "clinical" else "one Kaplan-Meier curve for everyone"
-        more += f" Without genes means {model}."
+        more += f" Without genes means {model}"
+        more += "." if evaluation_of(rows) == "cross-validated" else ", whose survival was estimated in these patients."
     caption = notes.caption(f"Other measures of predicting {event_name(origin)}", rows, more)
     return Table(caption, pd.DataFrame(columns), ["Measure"], "validation")
 

@@ -39,7 +39,11 @@ def plot_forest(result: Result, ax: Axes | None = None, *, metric: str = "harrel
 
     Examples
     --------
-    >>> ax = survsel.plot_forest(by_cohort, metric="hazard_ratio_per_sd")
+    >>> import survsel
+    >>> from data_loaders import read_cohorts
+    >>> selector = survsel.CoxSelector(cohort="cohort")
+    >>> result = survsel.validate(selector, read_cohorts(["chop", "rchop"]), repeats=1)
+    >>> ax = survsel.plot_forest(result, metric="hazard_ratio_per_sd")
     """
     require_choice("metric", metric, ("harrell_c", RATIO))
     table = plot_parts.table(result, "by_cohort", "validate or apply on several cohorts")
@@ -103,7 +107,12 @@ def plot_subgroups(result: Result, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
-    >>> ax = survsel.plot_subgroups(by_stage)
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> new = load("rchop")
+    >>> X = new.X.assign(half=["first"] * 116 + ["second"] * 117)
+    >>> result = survsel.apply(survsel.CoxSelector().fit(load("chop")), X, new.y, by="half")
+    >>> ax = survsel.plot_subgroups(result)
     """
     table = plot_parts.table(result, "subgroups", "apply with by=")
     table = table.rename(columns={"hazard_ratio": "estimate"})
@@ -114,8 +123,8 @@ def plot_subgroups(result: Result, ax: Axes | None = None) -> Axes:
         headings.append(len(labels))
         labels.append(style.shortened(str(variable), 16))
         places += range(len(labels), len(labels) + len(levels))
-        labels += [f"{style.shortened(str(row['level']), 16)}\n{_size(row)}" for _, row in levels.iterrows()]
-    ax = new_axes(ax, len(labels), per_row=0.32)
+        labels += [f"{style.shortened(str(row['level']), 16)} ({_size(row)})" for _, row in levels.iterrows()]
+    ax = new_axes(ax, len(labels), per_row=0.26)
     rows = pd.concat([levels for _, levels in table.groupby("variable", sort=False)])
     _draw_estimates(ax, np.array(places), rows)
     _write_estimates(ax, np.array(places), rows)

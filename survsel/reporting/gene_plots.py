@@ -47,6 +47,9 @@ def plot_coefficients(result: Result, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> result = survsel.validate(survsel.CoxSelector(), load("nsbcd"), repeats=1)
     >>> ax = survsel.plot_coefficients(result)
     """
     genes = plot_parts.table(result, "genes", "validate, describe or apply")
@@ -81,6 +84,9 @@ def plot_frequencies(result: Result, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> result = survsel.validate(survsel.CoxSelector(), load("nsbcd"), repeats=1)
     >>> ax = survsel.plot_frequencies(result)
     """
     genes = plot_parts.table(result, "genes", "validate")
@@ -118,6 +124,9 @@ def plot_heat_map(result: Result, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> result = survsel.validate(survsel.CoxSelector(), load("nsbcd"), repeats=1)
     >>> ax = survsel.plot_heat_map(result)
     """
     data, genes = plot_parts.table(result, "model_data", SELECTED), result.tables["genes"]
@@ -167,6 +176,9 @@ def plot_search(result: Result, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> result = survsel.validate(survsel.CoxSelector(), load("nsbcd"), repeats=1)
     >>> ax = survsel.plot_search(result)
     """
     history, ax = plot_parts.table(result, "history", SELECTED), plot_parts.new_axes(ax)
@@ -194,6 +206,9 @@ def plot_risks(result: Result, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> result = survsel.validate(survsel.CoxSelector(), load("nsbcd"), repeats=1)
     >>> ax = survsel.plot_risks(result)
     """
     scores, ax = plot_parts.table(result, "risk_scores", "validate, describe or apply"), plot_parts.new_axes(ax)

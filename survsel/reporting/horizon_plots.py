@@ -46,6 +46,9 @@ def plot_roc(result: Result, ax: Axes | None = None, *, time: float | None = Non
 
     Examples
     --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> result = survsel.validate(survsel.CoxSelector(), load("nsbcd"), repeats=1)
     >>> ax = survsel.plot_roc(result)
     """
     curves, ax = _by_horizon(result, "roc", "true_positive_rate", time), new_axes(ax)
@@ -79,6 +82,9 @@ def plot_calibration(result: Result, ax: Axes | None = None, *, time: float | No
 
     Examples
     --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> result = survsel.validate(survsel.CoxSelector(), load("nsbcd"), repeats=1)
     >>> ax = survsel.plot_calibration(result)
     """
     horizons, ax = _by_horizon(result, "calibration", "observed", time), new_axes(ax)
@@ -116,6 +122,9 @@ def plot_decision_curve(result: Result, ax: Axes | None = None, *, time: float |
 
     Examples
     --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> result = survsel.validate(survsel.CoxSelector(), load("nsbcd"), repeats=1)
     >>> ax = survsel.plot_decision_curve(result)
     """
     horizons, ax = _by_horizon(result, "decision_curve", "net_benefit", time), new_axes(ax)

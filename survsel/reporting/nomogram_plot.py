@@ -39,7 +39,12 @@ def plot_nomogram(result: Result, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
-    >>> ax = survsel.plot_nomogram(with_covariates)
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> data = load("nsbcd")
+    >>> X = data.X.assign(age=[50, 60, 70, 80, 90] * 23)
+    >>> result = survsel.describe(survsel.CoxSelector(covariates="age").fit(X, data.y), X, data.y)
+    >>> ax = survsel.plot_nomogram(result)
     """
     rulers = _rulers(plot_parts.table(result, "nomogram", "a signature with covariates"), result.origin.time_unit)
     ax = style.axes_or_new(ax, (style.SIZE[0], 0.8 + 0.42 * len(rulers)))

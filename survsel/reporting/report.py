@@ -38,6 +38,9 @@ def write_report(
 
     Examples
     --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> result = survsel.validate(survsel.CoxSelector(), load("nsbcd"), repeats=1)
     >>> survsel.write_report(result, "results/report.html", plots="results/plots").name
     'report.html'
     """

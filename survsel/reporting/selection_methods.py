@@ -30,7 +30,7 @@ def patients(result: Result) -> list[str]:
         each = [f"{name} ({_size(rows)})" for name, rows in scores.groupby("cohort", sort=False)]
         sentences = [f"The analysis included {len(each)} cohorts: {in_a_row(each)}."]
     else:
-        sentences = [f"The {f'{origin.name} ' if origin.name else ''}cohort comprised {_size(scores)}."]
+        sentences = [f"The cohort{f' ({origin.name})' if origin.name else ''} comprised {_size(scores)}."]
     if "event" not in scores:
         return sentences
     sentences.append(endpoint(origin))

@@ -36,7 +36,28 @@ def _measure_name(study: Study, measure: str, **where: str) -> str:
 
 
 def plot_convergence(study: Study, dataset: str | None = None, protocol: str = HONEST, ax: Axes | None = None) -> Axes:
-    """Each optimizer's mean best fitness against evaluations, on one data set: by default the first."""
+    """Each optimizer's mean best fitness against evaluations, on one data set: by default the first.
+
+    Parameters
+    ----------
+    study
+        What `compare` or `reproduce` returned.
+    dataset : str, optional
+    protocol : {"honest", "paper"}
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> study = survsel.compare({"wine": load("wine")}, ["aoa"], runs=3, iterations=5)
+    >>> ax = survsel.plot_convergence(study)
+    """
     dataset, ax = dataset or study.datasets[0], style.axes_or_new(ax)
     curves = dict(list(_rows(study, "convergence", dataset, protocol).groupby("optimizer", sort=False)))
     lines = []
@@ -54,7 +75,29 @@ def plot_convergence(study: Study, dataset: str | None = None, protocol: str = H
 def plot_boxes(
     study: Study, dataset: str | None = None, measure: str = "fitness", protocol: str = HONEST, ax: Axes | None = None
 ) -> Axes:
-    """The spread over runs of ``fitness``, ``score`` or ``n_selected``, on one data set: by default the first."""
+    """The spread over runs of ``fitness``, ``score`` or ``n_selected``, on one data set: by default the first.
+
+    Parameters
+    ----------
+    study
+        What `compare` or `reproduce` returned.
+    dataset : str, optional
+    measure : {"fitness", "score", "n_selected"}
+    protocol : {"honest", "paper"}
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> study = survsel.compare({"wine": load("wine")}, ["aoa"], runs=3, iterations=5)
+    >>> ax = survsel.plot_boxes(study)
+    """
     dataset = dataset or study.datasets[0]
     runs = _rows(study, "runs", dataset, protocol)
     name = _measure_name(study, measure, dataset=dataset, protocol=protocol)
@@ -85,7 +128,29 @@ def plot_boxes(
 def plot_critical_difference(
     study: Study, dataset: str | None = None, measure: str = "fitness", protocol: str = HONEST, ax: Axes | None = None
 ) -> Axes:
-    """Mean ranks, with a bar under each group that Nemenyi's test cannot tell apart; by default over all data sets."""
+    """Mean ranks, with a bar under each group that Nemenyi's test cannot tell apart; by default over all data sets.
+
+    Parameters
+    ----------
+    study
+        What `compare` or `reproduce` returned.
+    dataset : str, optional
+    measure : {"fitness", "score", "n_selected"}
+    protocol : {"honest", "paper"}
+    ax : Axes, optional
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> study = survsel.compare({"wine": load("wine")}, ["aoa"], runs=3, iterations=5)
+    >>> ax = survsel.plot_critical_difference(study)
+    """
     scope = {"dataset": dataset or study.widest_scope, "protocol": protocol, "measure": measure}
     name = _measure_name(
         study, measure, protocol=protocol, **({"dataset": dataset} if dataset in study.datasets else {})

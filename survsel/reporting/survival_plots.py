@@ -37,6 +37,9 @@ def plot_kaplan_meier(result: Result, ax: Axes | None = None, *, genes_only: boo
 
     Examples
     --------
+    >>> import survsel
+    >>> from data_loaders import load
+    >>> result = survsel.validate(survsel.CoxSelector(), load("nsbcd"), repeats=1)
     >>> ax = survsel.plot_kaplan_meier(result)
     >>> ax.set_xlim(0, 10)
     (0.0, 10.0)

@@ -9,7 +9,7 @@ from survsel.errors import counted
 from survsel.evaluation.by_cohort import POOLED
 from survsel.reporting.results import Application, Validation, ValidationSettings
 from survsel.reporting.selection_methods import BASELINE_WORDS, trained_on
-from survsel.reporting.wording import duration, in_a_row
+from survsel.reporting.wording import TRANSFORMS, duration, endpoint_name, in_a_row
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -69,7 +69,9 @@ def training_of(result: Application) -> list[str]:
     """Where the signature comes from."""
     source, sentences = trained_on(result.signature), []
     if source:
-        sentences.append(f"The signature was trained on {source}.")
+        origin = result.signature.origin
+        purpose = f" to predict {endpoint_name(origin)}" if origin.endpoint else ""
+        sentences.append(f"The signature was trained on {source}{purpose}.")
     if adapted_to := result.signature.provenance.get("adapted_to"):
         sentences.append(
             f"It was later adapted to {in_a_row(adapted_to)}, which set the scaling and baseline used here and left "
@@ -88,6 +90,9 @@ def how_applied(result: Application, tables: Tables) -> list[str]:
         if lacking := len(signature.genes) - len(used.genes):
             cohort = f"The cohort {name}" if len(result.adapted) > 1 else "The cohort"
             sentences.append(f"{cohort} lacked {lacking} of its genes, which were left out.")
+    transform = result.origin.preparation.get("transform")
+    if transform in TRANSFORMS and len(settings.cohorts) == 1:
+        sentences.append(f"Expression was taken as {TRANSFORMS[transform]}.")
     if settings.within_cohort:
         sentences.append("Genes were standardised by each cohort's own means and standard deviations.")
     elif signature.scaling == "training":
@@ -101,6 +106,10 @@ def how_applied(result: Application, tables: Tables) -> list[str]:
     sentences += _measures(result.tables, settings.times, result.origin.time_unit)
     if result.evaluation == "apparent":
         return [*sentences, "Some or all of these patients were in training, so the figures are apparent."]
+    rows = result.tables["by_cohort"]
+    seen = rows["cohort"][(rows["method"] == "survsel") & (rows["evaluation"] == "apparent")].unique()
+    if len(seen):
+        sentences.append(f"Joint figures leave out {in_a_row(seen)}, where some patients were in training.")
     sentences += _rivals(result.tables, settings.rivals, is_refitted=False)
     if "hazard_ratios" in result.tables:
         sentences.append(

@@ -152,7 +152,7 @@ def test_the_forest_has_each_cohort_in_its_row_and_the_summary_as_a_diamond(resu
 
 def test_subgroups_stand_beside_their_names(result_of):
     table, ax = result_of("adjusted").tables["subgroups"], survsel.plot_subgroups(result_of("adjusted"))
-    names = [label.get_text().split("\n")[0] for label in ax.get_yticklabels()]
+    names = [label.get_text().split()[0] for label in ax.get_yticklabels()]
     drawn = {names[int(row)]: ratio for ratio, row in ax.lines[0].get_xydata()}
     assert drawn == table.set_index("level")["hazard_ratio"].to_dict()
 
