@@ -111,11 +111,11 @@ def cohort_sections(result: Result) -> list[Section]:
     table = result.tables.get("by_cohort")
     if table is None or table["cohort"].nunique() < 2:
         return []
-    caption = "Lines are 95% intervals. Under each name are its events and patients."
+    caption = "Lines are 95% intervals."
     if (table["cohort"] == POOLED).any():
         caption += (
             " The diamond is the random-effects summary. From three cohorts on, a black line through it shows where a "
-            "new cohort's figure should lie, as far as the axis reaches."
+            "new cohort's figure should lie; its ends are written beside it."
         )
     plots = [Plot("forest", forest_plots.plot_forest(result), caption, "by_cohort")]
     if table["estimate"][table["metric"] == RATIO].notna().any():

@@ -51,37 +51,25 @@ def plot_forest(result: Result, ax: Axes | None = None, *, metric: str = "harrel
     table = table[table["method"] != SHORTEST].set_index(["cohort", "evaluation"], drop=False)
     rows = table[table["metric"] == metric]
     ours = rows[rows["method"] == OURS]
-    ax, is_summary = new_axes(ax, len(ours) + 1, per_row=0.4), (ours["cohort"] == POOLED).to_numpy()
-    handles, labels = {OURS: _draw_estimates(ax, np.flatnonzero(~is_summary), ours[~is_summary])}, []
+    ax, is_summary = new_axes(ax, len(ours) + 1, per_row=0.45), (ours["cohort"] == POOLED).to_numpy()
+    handles = {OURS: _draw_estimates(ax, np.flatnonzero(~is_summary), ours[~is_summary])}
+    handles |= _draw_rivals(ax, rows, ours.index)
+    labels = []
     for place, (key, row) in enumerate(ours.iterrows()):
-        name, size = style.shortened(str(row["cohort"]), 18), _size(row)
+        name, size = style.shortened(str(row["cohort"]), 18), f"{_size(row)} events"
         if is_summary[place]:
             summary = table[table.index.isin([key]) & (table["method"] == OURS)].set_index("metric")
-            _draw_summary(ax, place, summary, metric)
+            handles |= _draw_summary(ax, place, summary, metric)
             spread = summary["estimate"]["i_squared" if metric == "harrell_c" else f"{metric}_i_squared"]
             name, size = "Random effects", f"I\N{SUPERSCRIPT TWO} = {number(spread, '.0%')}"
         if row["evaluation"] != ours["evaluation"].iloc[0]:
-            size += f", {row['evaluation']}"
+            size += f"\n({row['evaluation']})"
         labels.append(f"{name}\n{size}")
-    rivals = list(rows[(rows["method"] != OURS) & (rows["evaluation"] != "apparent")].groupby("method", sort=False))
-    for place, (method, theirs) in enumerate(rivals):
-        theirs = theirs.reindex(ours.index)
-        heights = np.arange(len(ours)) + 0.2 + 0.26 * (place + 0.5) / len(rivals)
-        colour, marker = style.line_style(place + 1)["color"], _MARKERS[place % len(_MARKERS)]
-        ax.hlines(heights, theirs["lower"], theirs["upper"], color=colour, linewidth=0.6)
-        handles[method] = ax.plot(theirs["estimate"].to_numpy(), heights, marker, color=colour, markersize=3)[0]
     plot_parts.label_rows(ax, labels)
     ax.tick_params(axis="y", labelsize=style.FONT_SIZE - 1)
     _write_estimates(ax, np.arange(len(ours)), ours)
-    if rivals:
-        style.add_legend(
-            ax,
-            handles.values(),
-            map(plot_parts.method_label, handles),
-            "below",
-            2 if len(handles) > 3 else 3,
-            label_lines=2,
-        )
+    if len(handles) > 1:
+        style.add_legend(ax, handles.values(), map(plot_parts.method_label, handles), "below", 2, label_lines=2)
     if metric == "harrell_c":
         ax.axvline(0.5, **REFERENCE)
         ax.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
@@ -146,19 +134,34 @@ def _draw_estimates(ax: Axes, places: np.ndarray, rows: pd.DataFrame) -> Any:
     return ax.plot(rows["estimate"].to_numpy(), places, "s", color=BLUE, markersize=5)[0]
 
 
-def _draw_summary(ax: Axes, place: int, summary: pd.DataFrame, metric: str) -> None:
-    """A diamond as wide as the summary's interval, on a line as wide as the prediction interval."""
+def _draw_rivals(ax: Axes, rows: pd.DataFrame, cohorts: pd.Index) -> dict[str, Any]:
+    """Smaller marks under ours. A rival is not shown in a cohort that it was trained on."""
+    rivals = rows[(rows["method"] != OURS) & (rows["evaluation"] != "apparent")].groupby("method", sort=False)
+    handles = {}
+    for place, (method, theirs) in enumerate(rivals):
+        theirs = theirs.reindex(cohorts)
+        heights = np.arange(len(cohorts)) + 0.2 + 0.26 * (place + 0.5) / len(rivals)
+        colour, marker = style.line_style(place + 1)["color"], _MARKERS[place % len(_MARKERS)]
+        ax.hlines(heights, theirs["lower"], theirs["upper"], color=colour, linewidth=0.6)
+        handles[method] = ax.plot(theirs["estimate"].to_numpy(), heights, marker, color=colour, markersize=3)[0]
+    return handles
+
+
+def _draw_summary(ax: Axes, place: int, summary: pd.DataFrame, metric: str) -> dict[str, Any]:
+    """A diamond as wide as the summary's interval, on a line as wide as the prediction interval if there is one."""
     estimate, lower, upper = summary.loc[metric, ["estimate", "lower", "upper"]]
-    ax.fill(
-        [lower, estimate, upper, estimate], place + np.array([0, -0.18, 0, 0.18]), color=BLUE, linewidth=0, zorder=3
-    )
-    if f"{metric}_prediction" in summary.index:
-        ends = summary.loc[f"{metric}_prediction", ["lower", "upper"]].to_numpy(float)
-        # From three or four cohorts it can be so wide that everything else would shrink to a dot.
-        ax.add_artist(Line2D(ends, [place, place], marker="|", color=style.INK, linewidth=0.9, markersize=5))
-        reach = 0.5 * (upper - lower)
-        shown = np.clip(ends, max(lower - reach, 0.5 * lower), upper + reach)
-        ax.update_datalim(np.column_stack([shown, [place, place]]))
+    heights = place + np.array([0, -0.18, 0, 0.18])
+    ax.fill([lower, estimate, upper, estimate], heights, color=BLUE, linewidth=0, zorder=3)
+    ends = summary.loc[f"{metric}_prediction", ["lower", "upper"]].to_numpy(float)
+    if np.isnan(ends).any():
+        return {}
+    _write_beside(ax, place + 0.35, f"new: {ends[0]:.2f}{DASH}{ends[1]:{'.2f' if ends[1] < 10 else '.3g'}}")
+    # From three or four cohorts it can be so wide that everything else would shrink to a dot, so it may be cut off.
+    line = ax.add_artist(Line2D(ends, [place, place], color=style.INK, linewidth=0.9))
+    reach = 0.5 * (upper - lower)
+    shown = np.clip(ends, max(lower - reach, 0.5 * lower), upper + reach)
+    ax.update_datalim(np.column_stack([shown, [place, place]]))
+    return {"Prediction interval": line}
 
 
 def _write_estimates(ax: Axes, places: np.ndarray, rows: pd.DataFrame) -> None:
@@ -167,7 +170,7 @@ def _write_estimates(ax: Axes, places: np.ndarray, rows: pd.DataFrame) -> None:
         _write_beside(ax, place, DASH if pd.isna(row.estimate) else f"{row.estimate:.2f}{interval}")
 
 
-def _write_beside(ax: Axes, place: int, text: str) -> None:
+def _write_beside(ax: Axes, place: float, text: str) -> None:
     look: Any = {"va": "center", "fontsize": style.FONT_SIZE - 1, "color": style.INK, "annotation_clip": False}
     ax.annotate(text, (1, place), (4, 0), xycoords=ax.get_yaxis_transform(), textcoords="offset points", **look)
 

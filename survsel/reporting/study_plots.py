@@ -55,7 +55,8 @@ def plot_convergence(study: Study, dataset: str | None = None, protocol: str = H
     --------
     >>> import survsel
     >>> from data_loaders import load
-    >>> study = survsel.compare({"wine": load("wine")}, ["aoa"], runs=3, iterations=5)
+    >>> data = load("nsbcd")
+    >>> study = survsel.compare({"nsbcd": (data.X, data.y)}, ["aoa"], runs=3, iterations=5)
     >>> ax = survsel.plot_convergence(study)
     """
     dataset, ax = dataset or study.datasets[0], style.axes_or_new(ax)
@@ -95,7 +96,8 @@ def plot_boxes(
     --------
     >>> import survsel
     >>> from data_loaders import load
-    >>> study = survsel.compare({"wine": load("wine")}, ["aoa"], runs=3, iterations=5)
+    >>> data = load("nsbcd")
+    >>> study = survsel.compare({"nsbcd": (data.X, data.y)}, ["aoa"], runs=3, iterations=5)
     >>> ax = survsel.plot_boxes(study)
     """
     dataset = dataset or study.datasets[0]
@@ -148,7 +150,8 @@ def plot_critical_difference(
     --------
     >>> import survsel
     >>> from data_loaders import load
-    >>> study = survsel.compare({"wine": load("wine")}, ["aoa"], runs=3, iterations=5)
+    >>> data = load("nsbcd")
+    >>> study = survsel.compare({"nsbcd": (data.X, data.y)}, ["aoa"], runs=3, iterations=5)
     >>> ax = survsel.plot_critical_difference(study)
     """
     scope = {"dataset": dataset or study.widest_scope, "protocol": protocol, "measure": measure}

@@ -96,8 +96,6 @@ def finish(ax: Axes, title: str = "", xlabel: str = "", ylabel: str = "", grid: 
     for text in texts:
         text.set_parse_math(False)
         text.set_usetex(False)
-        if hasattr(text, "set_fontfeatures"):  # from matplotlib 3.11, in which one "fi" embeds a PDF's font again
-            text.set_fontfeatures(["-liga"])
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(MUTED)
     ax.set_axisbelow(True)

@@ -139,7 +139,7 @@ def test_the_forest_has_each_cohort_in_its_row_and_the_summary_as_a_diamond(resu
     ax = survsel.plot_forest(result_of("cohorts"), metric=metric)
     names = [label.get_text().split("\n")[0] for label in ax.get_yticklabels()]
     assert names == ["east", "<west>", "$south$", "Random effects", "held_back"]
-    ours, prediction, lasso = ax.lines[:3]
+    ours, lasso, *_, prediction, _ = ax.lines
     for line, method in (ours, "survsel"), (lasso, "lasso"):
         drawn = {names[int(row)].replace("Random effects", "pooled"): value for value, row in line.get_xydata()}
         assert drawn.items() <= table.loc[method, metric]["estimate"].to_dict().items()
