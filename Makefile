@@ -7,7 +7,7 @@ QUICK := tests/cli tests/cohort tests/data_loaders tests/evaluation tests/metric
 	--ignore tests/evaluation/test_cluster.py
 QUICK_TOOLS := 'pytest>=8.3' 'pytest-xdist>=3.6' 'hypothesis>=6.110'
 
-.PHONY: demo test test-lowest test-pandas3 lint
+.PHONY: demo docs notebook test test-lowest test-pandas3 lint
 
 demo: .venv/installed
 	$(BIN)/survsel select --dataset dlbcl --out results/demo --overwrite
@@ -23,6 +23,12 @@ test-lowest test-pandas3: .venv/installed-for-tests
 	$(BIN)/uv pip install --quiet --python build/$@ --editable . $(QUICK_TOOLS) $(VERSIONS)
 	build/$@/bin/pytest -q -n 2 $(QUICK)
 
+docs: .venv/installed-for-docs
+	$(BIN)/mkdocs build --strict
+
+notebook: .venv/installed-for-docs
+	$(BIN)/jupytext --to ipynb --output docs/tutorial.ipynb docs/tutorial.md
+
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -36,6 +42,10 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
+.venv/installed-for-docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[docs]'
+	touch $@ .venv/installed
+
 .venv/installed-for-tests: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[test]'
-	touch $@ .venv/installed
+	touch $@ .venv/installed .venv/installed-for-docs

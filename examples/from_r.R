@@ -20,7 +20,8 @@ simulate <- function(numbers) {
   age <- sample(40:85, n, replace = TRUE)
   death <- rexp(n, exp(colSums((expression[1:3, ] - 8) * c(0.8, -0.8, 0.7)) + 0.03 * (age - 60)) / 4)
   last_seen <- runif(n, 1, 10)
-  clinical <- data.frame(patient = ids, time = pmin(death, last_seen), event = as.integer(death <= last_seen), age)
+  # The name os_years states the endpoint and the time unit.
+  clinical <- data.frame(patient = ids, os_years = pmin(death, last_seen), os_event = death <= last_seen, age)
   list(expression = expression, clinical = clinical)
 }
 
