@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Choose genes in one lymphoma cohort and test them in another.
-# For your own data, replace --dataset NAME with --expression FILE --clinical FILE.
+# For your own data, replace --dataset NAME with --expression FILE --clinical FILE,
+# and add --time-unit unless the time column's name shows it. Here the times are in years.
 set -euo pipefail
 out=results/pipeline
 
 survsel select --dataset chop --out "$out/chop" --overwrite
-survsel apply "$out/chop/signature.json" --dataset rchop --times 1,3,5 --out "$out/rchop" --overwrite
+survsel apply "$out/chop/signature.json" --dataset rchop --times 1,3,5 --rival lasso --out "$out/rchop" --overwrite
 
 echo
 echo "The five genes with most weight:"
