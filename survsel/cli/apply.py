@@ -80,6 +80,8 @@ def apply(**options: Any) -> None:
         datasets, digest = list(cohorts.values()), hashlib.sha256(path.read_bytes()).hexdigest()
         write_record(staging, "apply", options, datasets, signature_sha256=digest, **sentences_of(result))
         closing = add_report(result, staging, datasets, options)
+    if options["save_adapted"]:
+        closing += " The adapted signature is adapted_signature.json."
     click.echo(f"{result}\n\n{closing}")
 
 

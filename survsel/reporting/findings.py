@@ -84,7 +84,9 @@ def across_cohorts(tables: Tables) -> list[str]:
         f"{summary.estimate:.3f} ({summary.lower:.3f} to {summary.upper:.3f}), with I\N{SUPERSCRIPT TWO} = "
         f"{pooled.estimate['i_squared']:.0%}."
     )
-    if pd.notna(predicted.lower):
+    if predicted.upper - predicted.lower > 0.5:  # as wide as the whole range from chance to perfect
+        sentence += " These cohorts are too few or too unlike to say what to expect in a further one."
+    elif pd.notna(predicted.lower):
         sentence += f" In a further cohort, expect a C between {predicted.lower:.2f} and {predicted.upper:.2f}."
     return [sentence]
 
@@ -152,7 +154,8 @@ def calibration(tables: Tables, origin: Origin) -> list[str]:
     opening = (
         "The ranking carries over, but the probabilities do not" if ranks else "The probabilities do not carry over"
     )
-    return [f"{opening}: {comparison}. Re-estimate the baseline (apply --save-adapted) before quoting them."]
+    advice = "For such patients, use the adapted signature (--save-adapted), which has their own baseline."
+    return [f"{opening}: {comparison}. {advice}"]
 
 
 def panels(tables: Tables, shortest: int | None) -> list[str]:
@@ -171,8 +174,8 @@ def stability(tables: Tables) -> list[str]:
         return []
     steady = int((tables["genes"]["frequency"] >= 0.5).sum())
     return [
-        f"Stability of the list: {index.iloc[0]:z.2f} (0 is random, 1 always the same); {steady} of its genes came up in "
-        "half the folds or more."
+        f"Stability of the list: {index.iloc[0]:z.2f} (0 is random, 1 always the same); {steady} of its genes came "
+        "up in half the folds or more."
     ]
 
 
@@ -186,11 +189,13 @@ def permutation(shuffles: int, p_values: Mapping[str, float]) -> list[str]:
 
 
 def patients_scored(scores: pd.DataFrame) -> str:
-    counts = scores["risk_group"].value_counts()
-    groups = ["high", "middle", "low"] if "middle" in counts else ["high", "low"]
-    return (
-        f"Patients scored: {len(scores):,} ({in_a_row(f'{counts.get(group, 0):,} {group}' for group in groups)} risk)."
-    )
+    counts, opening = scores["risk_group"].value_counts(), f"Patients scored: {len(scores):,}"
+    if "unknown" not in counts:
+        groups = ["high", "middle", "low"] if "middle" in counts else ["high", "low"]
+        opening += f" ({in_a_row(f'{counts.get(group, 0):,} {group}' for group in groups)} risk)"
+    if len(scores) == 1:
+        opening += f", with a risk of {scores['risk'].iloc[0]:+z.2f}"
+    return f"{opening}. Each patient's figures are in risk_scores.csv."
 
 
 def in_test_cohorts(tests: Application) -> list[str]:

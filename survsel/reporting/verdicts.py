@@ -81,7 +81,7 @@ def survival_verdict(tables: Tables, doubts: Doubts, where: str) -> Verdict:
         )
         return Verdict(sentence, "doubtful")
     if reasons := _reasons(tables, doubts):
-        return Verdict(f"C is above 0.5 {where}, but that is no evidence for this {subject}: {reasons}.", "doubtful")
+        return Verdict(f"C is above 0.5 {where}, but {reasons}.", "doubtful")
     if "clinical" in gaps.index and not gaps.lower["clinical"] > 0:
         return Verdict(
             f"The model beats chance {where}, but the genes add nothing clear to the clinical model.", "doubtful"
@@ -101,11 +101,11 @@ def survival_verdict(tables: Tables, doubts: Doubts, where: str) -> Verdict:
 
 
 def _reasons(tables: Tables, doubts: Doubts) -> str:
-    reasons = [f"it may reflect {batch.column}" for batch in doubts.batches]
+    reasons = [f"it may reflect {batch.column} and not the disease" for batch in doubts.batches]
     if doubts.candidates is not None or doubts.share_significant is not None:
-        reasons.append("it holds only if the candidates were chosen without these patients' outcomes")
+        reasons.append("it is evidence only if the candidates were chosen without these patients' outcomes")
     if _loses_to_random(tables):
-        reasons.append("random lists do better")
+        reasons.append("random lists do better, so it is no credit to these genes")
     return ", and ".join(reasons)
 
 
@@ -146,5 +146,5 @@ def next_step(verdict: Verdict, is_external: bool) -> str:
     if verdict.tone == "found":
         return "" if is_external else "Next: test the signature in an independent cohort, with `survsel apply`."
     if verdict.tone == "doubtful" and not is_external:
-        return "Next: do not report the list as prognostic yet. Settle any warning above, or add patients or cohorts."
+        return "Next: before you call the list prognostic, heed any warning above and test it in an independent cohort."
     return ""

@@ -104,7 +104,7 @@ def _head_to_head(runs: pd.DataFrame) -> pd.DataFrame:
 def _mean_curve(records: list[Record]) -> pd.DataFrame:
     """A run that spent its evaluations in fewer iterations than the others keeps its last values."""
     evaluations, fitness = (
-        pd.DataFrame([record["history"][column] for record in records], dtype=float).ffill(axis=1).mean()
+        pd.DataFrame([pd.Series(record["history"][column], dtype=float) for record in records]).ffill(axis=1).mean()
         for column in ("evaluations", "loss")
     )
     return pd.DataFrame({"iteration": range(len(fitness)), "evaluations_mean": evaluations, "fitness_mean": fitness})
