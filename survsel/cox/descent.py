@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from survsel.compiling import kernel
-from survsel.cox.kernels import Sets, add, evaluate, factorise, maximise, solve
+from survsel.cox.kernels import Sets, add, evaluate
+from survsel.cox.newton import LIFT, SCORING_TOLERANCE, factorise, maximise, solve
 
-TOLERANCE = 1e-7  # of each fit; a swap must gain ten times as much log-likelihood
+LEAST_GAIN = 10 * SCORING_TOLERANCE  # in log-likelihood; less could be the error of the two fits
 
 
 class Pool(NamedTuple):
@@ -86,7 +87,7 @@ def _swap(
             trial[other] = coefficients[other]
         trial[place] = 0.0
         reached = _fit(pool, members, trial, shared, place)
-        if reached > value + 10 * TOLERANCE:
+        if reached > value + LEAST_GAIN:
             for other in range(len(members)):
                 coefficients[other] = trial[other]
             return place, reached
@@ -112,8 +113,7 @@ def _information(pool: Pool, members: np.ndarray, shared: np.ndarray, newcomer: 
         for other in range(place):
             product = shared[other, members[place]] if place == newcomer else shared[place, members[other]]
             matrix[place, other] = pool.weight * product
-        # The lift keeps the matrix positive definite in spite of single precision.
-        matrix[place, place] = pool.weight * pool.squares[members[place]] * (1 + 1e-4) + 1e-6
+        matrix[place, place] = pool.weight * pool.squares[members[place]] * LIFT + 1e-6
     return matrix
 
 
@@ -126,8 +126,8 @@ def _fit(pool: Pool, members: np.ndarray, coefficients: np.ndarray, shared: np.n
         penalty[place], source = pool.penalty[members[place]], pool.variables[members[place]]
         for row in range(patients):
             design[place, row] = source[row]
-    factor = _information(pool, members, shared, newcomer)
-    value = maximise(design, penalty, np.zeros(patients), pool.sets, np.float64(TOLERANCE), factor, coefficients)
+    factor, tolerance = _information(pool, members, shared, newcomer), np.float64(SCORING_TOLERANCE)
+    value = maximise(design, penalty, np.zeros(patients), pool.sets, tolerance, factor, coefficients)
     if value < np.inf:
         return value
     for place in range(len(members)):
@@ -169,7 +169,7 @@ def _forecast(
     gains, drops = np.empty((count + 1, width), np.float32), np.empty(count, np.float32)
     left, weight = np.empty(width, np.float32), np.float32(pool.weight)  # the curvature that the members leave
     for variable in range(width):
-        left[variable] = pool.weight * pool.squares[variable] * (1 + 1e-4) + pool.penalty[variable] + 1e-6
+        left[variable] = pool.weight * pool.squares[variable] * LIFT + pool.penalty[variable] + 1e-6
     for place in range(count):
         for variable in range(width):
             left[variable] -= weight * overlaps[place, variable] * shared[place, variable]

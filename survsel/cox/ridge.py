@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from survsel.cox import kernels
+from survsel.cox import newton
 from survsel.cox.risk_sets import RiskSets
 
 FITTING_TOLERANCE = 1e-16
-LARGEST_LOOKUP = 300
+GENES_AT_ONCE = 512  # a block that stays in the processor's cache
 
 
 class Fit(NamedTuple):
@@ -40,7 +40,7 @@ def fit_ridge(
     penalty = np.concatenate((np.zeros(len(fixed)), ridge))
     offset = np.zeros(len(sets)) if offset is None else np.array(offset, float)
     coefficients = np.zeros(len(design))
-    value = kernels.maximise(design, penalty, offset, sets.arrays, tolerance, np.empty((0, 0)), coefficients)
+    value = newton.maximise(design, penalty, offset, sets.arrays, tolerance, np.empty((0, 0)), coefficients)
     return Fit(value, coefficients[len(fixed) :], coefficients[: len(fixed)])
 
 
@@ -64,32 +64,37 @@ class SubsetFitter:
         self.variables = sets.centred(np.concatenate((fixed, genes)))
         self.penalty = np.concatenate((np.zeros(len(fixed)), ridge))
         self.fixed, self.genes, self.ridge = self.variables[: len(fixed)], self.variables[len(fixed) :], ridge
-        # Every fit starts from the model without genes, and among few genes it looks up the information there.
+        # Every fit starts from the model without genes.
         self._start = fit_unpenalised(sets, fixed).fixed @ self.fixed if len(fixed) else np.zeros(len(sets))
-        is_pool = len(genes) <= LARGEST_LOOKUP
-        self._information = sets.information(self.variables, self._start) if is_pool else np.empty((0, 0))
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
-        if len(self.genes) <= len(self._sets) or not (wide := masks.sum(axis=1) > len(self._sets)).any():
-            return self._short_lists(masks)
+        chosen, bounds = self._lists(masks)
+        is_long = np.diff(bounds) > len(self._sets) + self._n_fixed
         values = np.empty(len(masks))
-        values[~wide] = self._short_lists(masks[~wide])
-        values[wide] = [self._long_list(mask) for mask in masks[wide]]
+        if is_long.any():
+            values[is_long] = [self._long_list(mask) for mask in masks[is_long]]
+            chosen, bounds = self._lists(masks[~is_long])
+        values[~is_long] = newton.maximise_each(
+            chosen, bounds, self.variables, self.penalty, self._start, self._sets.arrays
+        )
         return values
 
-    def _short_lists(self, masks: np.ndarray) -> np.ndarray:
+    def _lists(self, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The variables of all the masks in one run, fixed ones included, and where each mask's begin."""
         if self._n_fixed:
             masks = np.hstack((np.ones((len(masks), self._n_fixed), bool), masks))
         flat, width = masks.ravel().nonzero()[0], masks.shape[1]
-        bounds = flat.searchsorted(np.arange(0, masks.size + 1, width))
-        return kernels.maximise_each(
-            flat % width, bounds, self.variables, self.penalty, self._start, self._information, self._sets.arrays
-        )
+        return flat % width, flat.searchsorted(np.arange(0, masks.size + 1, width))
 
     def _long_list(self, mask: np.ndarray) -> float:
-        if not self.ridge[mask].all():  # without a penalty, more genes than patients have no finite maximum
+        genes = np.flatnonzero(mask)
+        if not self.ridge[genes].all():  # without a penalty, more genes than patients have no finite maximum
             return np.nan
-        fit = fit_ridge(
-            self._sets, self.genes[mask], self.ridge[mask], self.fixed, self._start, kernels.SCORING_TOLERANCE
-        )
-        return fit.log_likelihood
+        gram = np.zeros((len(self._sets), len(self._sets)))
+        for first in range(0, len(genes), GENES_AT_ONCE):
+            block = genes[first : first + GENES_AT_ONCE]
+            whitened = self.genes[block]
+            whitened *= self.ridge[block, None] ** -0.5
+            gram += whitened.T @ whitened
+        factor = gram_factor(gram)
+        return fit_ridge(self._sets, factor, 1.0, self.fixed, self._start, newton.SCORING_TOLERANCE).log_likelihood
