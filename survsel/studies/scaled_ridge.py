@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survsel.cox.kernels import SCORING_TOLERANCE
+from survsel.cox.newton import SCORING_TOLERANCE
 from survsel.cox.ridge import Fit, fit_ridge
 from survsel.cox.risk_sets import RiskSets
 from survsel.cox.scaling import Scaling, standardise
