@@ -172,6 +172,8 @@ def read_cohort(
         columns = {column.name: cells for column, cells in aside.items() if column.name not in facts}
         facts = pd.concat([facts, pd.DataFrame(columns, facts.index)], axis=1)
         endpoints += [column.name for column in aside if column.kind == "outcome"]
+        if table.genes_in == "columns" and not known:
+            genes.warn_of_odd_names(names, forced, file, account)
     if label and transform == "auto" and preparation is None and len(names) < _FEWEST_GENES:
         preparation = {"transform": "none"}
     else:

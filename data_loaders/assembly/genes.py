@@ -112,6 +112,14 @@ def set_aside(
     return *_without(values, genes, pd.Index(genes).isin([column.name for column in found])), aside
 
 
+def warn_of_odd_names(genes: list[str], forced: Collection[str], file: str, account: Account) -> None:
+    """Name the few columns that are headed in plain words, since a measurement's values may be just like a gene's."""
+    worded = [name for name in genes if " " in name or (name.islower() and name.replace("_", "").isalpha())]
+    odd = [name for name in worded if name not in forced]
+    if odd and len(worded) < len(genes) / 4:
+        account.warn(f"{file}: kept {listed(odd)} among the genes. Name any that is no gene with --not-genes.")
+
+
 def drop_sparse_genes(
     values: np.ndarray, genes: list[str], forced: Collection[str], file: str, account: Account
 ) -> tuple[np.ndarray, list[str]]:

@@ -27,7 +27,7 @@ def test_outcome_in_the_matrix_is_no_gene_even_with_a_clinical_file(read, X, out
 
 def test_doubtful_column_is_announced_and_removable(save, X, outcome, assert_clean):
     path = save("one.csv", outcome.assign(albumin=X.MYC / 2).join(X))
-    assert "unlike the other genes (--not-genes removes any): albumin." in str(read_cohort(path).account)
+    assert "kept albumin among the genes" in read_cohort(path).account.warnings[0]
     assert_clean(read_cohort(path, not_genes=["albumin"]))
     with pytest.raises(DataError, match="no column 'albumen'"):
         read_cohort(path, not_genes=["albumen"])
