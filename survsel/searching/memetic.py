@@ -1,5 +1,6 @@
 """The best list of each size: any optimizer proposes starting points, and local steps improve each of them."""
 
+from bisect import bisect
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Protocol
@@ -17,8 +18,9 @@ from survsel.workers import RandomState
 MOST_PATIENCE = 800
 LEAST_PATIENCE = 3
 STALL_WORK = 1.2e9  # the multiplications, about half a second's, that a large problem may spend without progress
-# Swaps that must fail before a list counts as a local optimum. In the search, further starts pay better than more.
-TRIES_IN_SEARCH, TRIES_AT_END = 8, 50
+# Swaps that must fail before a list counts as a local optimum. Most starts lead nowhere, and get only a few.
+FEW_TRIES, MANY_TRIES = 4, 50
+STARTS_PER_FINALIST = 80  # a search polishes the best few of its local optima, in proportion to its patience
 LEAST_GAIN = 1e-6  # less is rounding
 
 
@@ -88,7 +90,7 @@ def best_subsets(
     require_population(proposer, require_count("population", population, 1), optimizer_name(proposer))
     local = _WithLocalSteps(proposer, loss, size, require_count("patience", patience, 1))
     found = search(loss, loss.n_features, local, population, iterations, size, random_state)
-    masks = _every_size(loss, found.mask, min(patience, TRIES_AT_END))
+    masks = _every_size(loss, found.mask, min(patience, MANY_TRIES))
     steps = {
         "random start": local.first_mask,
         "local steps": found.first_mask,
@@ -105,6 +107,7 @@ class _WithLocalSteps:
         self.__name__ = optimizer_name(proposer)
         self._proposer, self._loss, self._size, self._patience = proposer, loss, size, patience
         self._leads_to: dict[bytes, np.ndarray] = {}
+        self._optima: list[float] = []  # the values of the local optima so far, in order
         self._best, self._best_start, self.starts = np.inf, 0, 0
 
     @property
@@ -133,17 +136,40 @@ class _WithLocalSteps:
                     return
 
     def _improve(self, position: Floats, mask: Masks) -> None:
-        key = np.flatnonzero(mask).tobytes()
+        key = _key(mask)
         if key not in self._leads_to:
-            improved, value = self._loss.descend(mask, self._size, min(self._patience, TRIES_IN_SEARCH))
-            members = np.flatnonzero(improved)
-            self._leads_to[key] = self._leads_to[members.tobytes()] = members
             self.starts += 1
-            if value < self._best - LEAST_GAIN:
-                self._best, self._best_start = value, self.starts
+            self._leads_to[key] = self._descend(mask)
         # Other coordinates keep their values, since a population that forgets them soon proposes nothing new.
         np.minimum(position, 0.999, out=position)
         position[self._leads_to[key]] = 1.0
+
+    def _descend(self, start: Masks) -> np.ndarray:
+        """The members of the list that a start leads to."""
+        mask, value = self._loss.descend(start, self._size, min(self._patience, FEW_TRIES))
+        key = _key(mask)
+        if key not in self._leads_to:
+            rank = bisect(self._optima, value)
+            self._optima.insert(rank, value)
+            if rank < self._patience // STARTS_PER_FINALIST:
+                mask, value = polish(self._loss, mask)
+            self._leads_to[key] = np.flatnonzero(mask)
+            if value < self._best - LEAST_GAIN:
+                self._best, self._best_start = value, self.starts
+        return self._leads_to[key]
+
+
+def _key(mask: Masks) -> bytes:
+    return np.flatnonzero(mask).tobytes()
+
+
+def polish(loss: DescendingLoss, mask: Masks) -> tuple[Masks, float]:
+    """Try many swaps, and then to exchange two features at once, by way of a longer and of a shorter list."""
+    size = int(mask.sum())
+    found = [loss.descend(mask, size, MANY_TRIES)]
+    for detour in (min(size + 2, loss.n_features), max(size - 2, 0)):
+        found.append(loss.descend(loss.descend(found[0][0], detour, FEW_TRIES)[0], size, FEW_TRIES))
+    return min(found, key=lambda pair: pair[1])
 
 
 def _every_size(loss: DescendingLoss, longest: Masks, tries: int) -> Masks:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from survsel import CoxObjective, InputError
 from survsel.objectives import cox_loss
 from survsel.optimizers import OPTIMIZERS
-from survsel.searching.memetic import best_subsets
+from survsel.searching.memetic import best_subsets, polish
 
 
 def one_gene(run):
@@ -122,3 +122,13 @@ def test_copies_and_constants_do_no_harm(make_cohort, penalizer):
         assert np.isfinite(found.losses[-1])
     with pytest.raises(InputError, match="cannot be chosen from 9"):
         best_subsets(loss, 10)
+
+
+def test_polishing_exchanges_two_genes_at_once_where_no_single_swap_helps(make_cohort):
+    X, y = make_cohort(300, 8, (1.0, 0.5, 0.5))
+    signal = X.pop("g0")
+    X["g6"], X["g7"] = X["g6"] + signal / 8, X["g6"] - signal / 8
+    loss = CoxObjective(1e-4).bind(X[["g1", "g2", "g6", "g7", "g3"]], y)
+    stuck = np.arange(5) < 2
+    assert (loss.descend(stuck, 2, tries=50)[0] == stuck).all()
+    assert np.flatnonzero(polish(loss, stuck)[0]).tolist() == [2, 3]
