@@ -16,6 +16,7 @@ from survsel.errors import InputError, listed
 from survsel.evaluation.evidence import as_horizons
 from survsel.evaluation.patient_tables import Tables, exclusion_table, stack
 from survsel.methods.cox_method import CoxMethod
+from survsel.methods.substitutes import substitutes
 from survsel.methods.training import GeneScore, Training
 from survsel.model.signature import Signature, require_risk_groups
 from survsel.model.tables import formula_tables, nomogram_table, scaling_table
@@ -84,6 +85,8 @@ def described(
     tables["genes"]["frequency"] = np.nan
     if selector.panels_:
         tables["panels"] = _panel_table(selector, training)
+        chosen = _panel_score(selector, training, len(signature.genes))
+        tables["substitutes"] = substitutes(selector.projection(training), chosen.genes)
     if signature.terms:
         horizons = as_horizons(horizons, outcome, cohort.origin.time_unit)
         tables["nomogram"] = nomogram_table(signature, frame, horizons)

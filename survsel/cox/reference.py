@@ -1,7 +1,6 @@
 """Cox fits through lifelines, which defines the score."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,41 +8,47 @@ import pandas as pd
 from survsel.cox.ridge import Fit
 from survsel.cox.risk_sets import RiskSets
 
-
-def converged_fitter(
-    design: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray, penalizer: float | np.ndarray = 0.0
-) -> tuple[Any, pd.DataFrame]:
-    """A tightly converged ``CoxPHFitter`` of ``design`` (n, k), and its table, where the columns are v0, v1, ..."""
-    from lifelines import CoxPHFitter
-
-    frame = pd.DataFrame(design).add_prefix("v").assign(time=time, event=event)
-    stratum = "stratum" if len(np.unique(strata)) > 1 else None
-    if stratum:
-        frame[stratum] = strata
-    options = {"precision": 1e-10, "r_precision": 1e-14}
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        return CoxPHFitter(penalizer=penalizer).fit(frame, "time", "event", strata=stratum, fit_options=options), frame
+OUTWEIGHED = 1e14  # so that the pseudo-patient who dies adds nothing to the sum over its own risk set
 
 
 def fit_with_lifelines(sets: RiskSets, genes: np.ndarray, ridge: np.ndarray, fixed: np.ndarray) -> Fit:
     """`fit_ridge` by ``CoxPHFitter``. Constant variables, which it cannot standardise, get coefficient 0."""
+    from lifelines import CoxPHFitter
     from lifelines.exceptions import ConvergenceError
 
     design = np.concatenate((fixed, genes))
-    variances = design.var(axis=1, ddof=1)
-    used = variances > 1e-20
-    coefficients = np.zeros(len(design))
-    # lifelines standardises again, and multiplies the penalty by the number of patients.
-    penalty = np.concatenate((np.zeros(len(fixed)), ridge))
-    penalizer = penalty[used] / variances[used] / len(sets)
+    used = design.var(axis=1, ddof=1) > 1e-20
+    frame, constant = _patient_table(sets, design[used])
+    coefficients, penalty = np.zeros(len(design)), np.concatenate((np.zeros(len(fixed)), ridge))
+    # lifelines standardises again, and multiplies the penalty by the number of rows.
+    penalizer = penalty[used] / frame.filter(regex="^v").var().to_numpy() / len(frame)
+    model = CoxPHFitter(penalizer=penalizer if used.any() else 0.0)
+    roles = {"strata": "stratum", "weights_col": "weight"}
+    roles = {role: column for role, column in roles.items() if column in frame}
     try:
-        outcome = sets.event, sets.time, sets.strata
-        model, _ = converged_fitter(design[used].T, *outcome, penalizer if used.any() else 0.0)
-        value, coefficients[used] = model.log_likelihood_, model.params_.to_numpy()
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            model.fit(frame, "time", "event", fit_options={"precision": 1e-10, "r_precision": 1e-14}, **roles)
+        value, coefficients[used] = model.log_likelihood_ - constant, model.params_.to_numpy()
         # lifelines can give up far from the maximum, which the gradient shows.
-        gradient = design @ (sets.event - sets.evaluate(coefficients @ design)[1]) - penalty * coefficients
+        gradient = design @ (sets.arrays[0] - sets.evaluate(coefficients @ design)[1]) - penalty * coefficients
         if not np.abs(gradient).max(initial=0) < 1e-4 * len(sets):
             value = np.nan
     except (ConvergenceError, np.linalg.LinAlgError):
         value = np.nan
     return Fit(float(value), coefficients[len(fixed) :], coefficients[: len(fixed)])
+
+
+def _patient_table(sets: RiskSets, design: np.ndarray) -> tuple[pd.DataFrame, float]:
+    """The table for lifelines, and the constant that it adds to the log-likelihood.
+
+    Fractional events add a term that is linear in the coefficients. Two weighted pseudo-patients in a stratum of
+    their own supply it.
+    """
+    frame = pd.DataFrame(design.T).add_prefix("v").assign(time=sets.time, event=sets.event)
+    moved, weight = sets.arrays[0] - sets.event, float(len(sets))
+    if not moved.any():
+        return frame.assign(stratum=sets.strata) if len(sets.bounds) > 2 else frame, 0.0
+    pair = pd.DataFrame(np.outer([1, 0], design @ moved / weight)).add_prefix("v")
+    pair = pair.assign(time=[1.0, 2.0], event=[True, False], stratum=-1, weight=[weight, weight * OUTWEIGHED])
+    frame = pd.concat([frame.assign(stratum=sets.strata, weight=1.0), pair], ignore_index=True)
+    return frame, -weight * np.log(weight * OUTWEIGHED)

@@ -1,5 +1,7 @@
 """Who is at risk at each death, worked out once for every fit on the same patients."""
 
+from copy import copy
+
 import numpy as np
 
 from survsel.cox import kernels
@@ -53,6 +55,12 @@ class RiskSets:
     def among(self, rows: np.ndarray) -> "RiskSets":
         """The risk sets of these rows, given in rising order, which they keep."""
         return RiskSets(self.event[rows], self.time[rows], self.strata[rows], self.ties)
+
+    def with_events(self, events: np.ndarray) -> "RiskSets":
+        """The same risk sets, with their deaths credited to patients in fractions. Each stratum must keep its total."""
+        changed = copy(self)
+        changed.arrays = (np.array(events, float), *self.arrays[1:])
+        return changed
 
     def centred(self, variables: np.ndarray) -> np.ndarray:
         """Variables (k, n) less their mean in each stratum, which changes no likelihood and speeds up fits."""

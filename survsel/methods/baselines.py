@@ -10,10 +10,13 @@ from survsel.cohort.intake import checked_cohort
 from survsel.cox.ridge import fit_ridge
 from survsel.errors import require_choice
 from survsel.methods.cox_method import CoxMethod
+from survsel.methods.evidence import weigh
 from survsel.methods.freezing import freeze
+from survsel.methods.gene_matrix import GeneMatrix
 from survsel.methods.lasso import lasso
-from survsel.methods.many_genes import heavy_ridge
+from survsel.methods.projection import shrinkage
 from survsel.methods.training import GeneScore, Training
+from survsel.methods.univariate import score_statistics
 from survsel.model.provenance import Provenance
 from survsel.model.signature import Signature
 from survsel.workers import one_thread
@@ -23,31 +26,41 @@ Baseline = Callable[[Training, int, int], GeneScore]
 
 
 def univariate(training: Training, size: int, seed: int) -> GeneScore:
-    """The genes with the largest score statistics, under the heavy ridge."""
+    """The genes with the largest score statistics, under the ridge of survsel's own lists."""
     matrix = training.matrix
-    slopes = matrix.products(matrix.sets.event - matrix.sets.evaluate(matrix.offset)[1])
-    return _heavily_shrunk(training, matrix.best(slopes**2 / np.maximum(matrix.variance, 1e-6), size))
+    return _shrunk(matrix, [matrix.best(score_statistics(matrix), size)])[0]
 
 
 def all_gene_ridge(training: Training, size: int, seed: int) -> GeneScore:
-    """Ridge on every gene, each scaled by the root of its spread, with the sum of their variances as the penalty."""
-    matrix = training.matrix
-    usable = matrix.usable
-    ridge = matrix.spread[usable].sum() / matrix.spread[usable]
-    return GeneScore(usable, fit_ridge(training.sets, matrix.take(usable), ridge, matrix.fixed, tolerance=1e-8).genes)
+    """Ridge on every gene, with the penalty chosen by marginal likelihood. Genes that vary little pay more."""
+    from scipy.optimize import minimize
+
+    matrix, sets, count = training.matrix, training.sets, len(training.fixed)
+    variance = np.exp(weigh(matrix, np.arange(0))[0].log_variance) / matrix.factors.scale
+    prior_spread = np.sqrt(variance) * matrix.spread * (matrix.variance > 0)
+    fixed = matrix.fixed / np.sqrt(len(sets))  # on a scale like the genes', which speeds up the fit
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        genes = (weights[count:] * prior_spread / matrix.spread).astype(np.float32)
+        log_likelihood, expected = sets.evaluate(matrix.offset + weights[:count] @ fixed + matrix.values @ genes)
+        residuals = sets.event - expected
+        gradient = np.concatenate((fixed @ residuals, matrix.products(residuals) * prior_spread - weights[count:]))
+        return weights[count:] @ weights[count:] / 2 - log_likelihood, -gradient
+
+    weights = minimize(loss, np.zeros(count + len(prior_spread)), jac=True, method="L-BFGS-B").x
+    return GeneScore(matrix.usable, (weights[count:] * prior_spread)[matrix.usable])
 
 
 def random_lists(training: Training, size: int, seed: int, count: int) -> list[GeneScore]:
-    """Lists drawn at random, under the heavy ridge. A seed gives the same lists among the same genes."""
+    """Lists drawn at random, under the same ridge. A seed gives the same lists among the same genes."""
     usable, rng = training.matrix.usable, np.random.default_rng(seed)
-    return [_heavily_shrunk(training, rng.choice(usable, min(size, len(usable)), replace=False)) for _ in range(count)]
+    return _shrunk(training.matrix, [rng.choice(usable, min(size, len(usable)), replace=False) for _ in range(count)])
 
 
-def _heavily_shrunk(training: Training, genes: np.ndarray) -> GeneScore:
-    matrix = training.matrix
-    return GeneScore(
-        genes, fit_ridge(training.sets, matrix.take(genes), heavy_ridge(matrix)[genes], matrix.fixed).genes
-    )
+def _shrunk(matrix: GeneMatrix, lists: list[np.ndarray]) -> list[GeneScore]:
+    ridge = shrinkage(matrix)
+    fits = (fit_ridge(matrix.sets, matrix.take(genes), ridge[genes], matrix.fixed, tolerance=1e-9) for genes in lists)
+    return [GeneScore(genes, fit.genes) for genes, fit in zip(lists, fits, strict=True)]
 
 
 BASELINES: dict[str, Baseline] = {

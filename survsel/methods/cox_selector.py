@@ -26,16 +26,17 @@ class CoxSelector(CoxMethod, NamedSelector):
         "auto" gives at most 20, and a number exactly that many, forced genes included. None sets no limit: the loss
         then charges for each gene, and the list is neither refined nor calibrated.
     penalizer : "auto" or float
-        lifelines' ``penalizer``. With a number, the coefficients are lifelines' too, times ``slope_``.
+        "auto" chooses the list that predicts most like a model of all the genes. A number is lifelines'
+        ``penalizer`` on the observed events, and the coefficients are then lifelines' too, times ``slope_``.
     refine : bool
-        After the search, fill the list and swap genes while that helps.
+        Improve each of the optimizer's proposals by adding and swapping genes. False runs the optimizer alone.
     random_state : int, Generator or None
     pool_size : "auto", int or None
         How many genes screening hands to the search. None searches all of them.
     population, iterations : int
-        The budget of the search.
+        The budget of the search. With ``refine``, it ends sooner once it stalls.
     calibrate : bool
-        Rescale the gene score by its slope on inner held-out patients.
+        Rescale the gene score to agree with what the all-gene model expects in new patients.
     covariates, strata : str or list of str
         Columns of X that stay in the model without penalty, and columns whose values get their own baseline.
     cohort : str, optional
@@ -51,7 +52,7 @@ class CoxSelector(CoxMethod, NamedSelector):
     panel : int or "shortest", optional
         Deliver the best list of this size, or the shortest that is about as good as the longest.
     engine : {"fast", "lifelines"}
-        What scores each subset in the search and in refinement.
+        What scores each proposed subset and fits the coefficients. Local steps always use the compiled solver.
     ties : {"efron", "breslow"}
 
     Attributes
@@ -66,7 +67,7 @@ class CoxSelector(CoxMethod, NamedSelector):
     slope_ : float
         The calibration factor, which the coefficients include.
     tuning_ : dict
-        What the method settled from the data.
+        What the method settled from the data, and under ``"constants"`` what it did not.
     search_ : SearchResult
     steps_ : DataFrame
         Apparent penalised log-likelihood after each step.

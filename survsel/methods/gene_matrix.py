@@ -1,13 +1,15 @@
-"""Every candidate gene in single precision, for the cheap passes of tuning and screening."""
+"""Every candidate gene in single precision, for the cheap passes of the reference model and screening."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from survsel.cox.ridge import fit_unpenalised
 from survsel.cox.risk_sets import RiskSets
 from survsel.cox.scaling import Scaling
+from survsel.methods.factors import Factors, principal_factors
 from survsel.objectives.cox_loss import CoxLoss, unexplained
 
 CELLS_AT_ONCE = 2**18
@@ -18,24 +20,23 @@ Standardiser = Callable[[np.ndarray], tuple[np.ndarray, dict[str, Scaling]]]
 
 @dataclass(frozen=True)
 class GeneMatrix:
-    """What strata and ``fixed`` variables leave of the standardised genes, seen for some ``rows`` of the patients.
+    """What strata and ``fixed`` variables leave of the standardised genes.
 
     Attributes
     ----------
-    values : ndarray (all patients, p)
+    values : ndarray (n, p)
         Each gene times its ``spread``. Patients are sorted as their risk sets sort them.
     spread : ndarray (p,)
-        The gene's standard deviation relative to the others', within limits.
+        The gene's standard deviation relative to the others', within limits. A cohort that lacks the gene counts as 0.
     variance : ndarray (p,)
         The share of the gene's variance that is left; 0 for a gene that cannot be used.
-    offset : ndarray (rows,)
+    offset : ndarray (n,)
         Risk scores of the model without genes.
     """
 
     values: np.ndarray
     spread: np.ndarray
     variance: np.ndarray
-    rows: np.ndarray
     sets: RiskSets
     fixed: np.ndarray
     offset: np.ndarray
@@ -45,17 +46,17 @@ class GeneMatrix:
         """From the ``columns`` of a cohort, a few at a time, so that no float64 copy of it is made."""
         patients, fixed = len(sets), sets.centred(fixed)
         values = np.empty((patients, len(columns)), np.float32)
-        scale, variance = np.empty(len(columns)), np.ones(len(columns))
+        scales, variance = [], np.ones(len(columns))
         step = max(CELLS_AT_ONCE // patients, 64)
         for start in range(0, len(columns), step):
             part = slice(start, start + step)
             block, scalings = standardised(columns[part])
-            scales = np.array([scaling.scale for scaling in scalings.values()])
-            scale[part] = scales.sum(axis=0) / np.maximum((scales > 0).sum(axis=0), 1)
+            scales.append([scaling.scale for scaling in scalings.values()])
             if len(fixed) or len(sets.bounds) > 2:
                 block = unexplained(sets.centred(block.T), fixed).T
                 variance[part] = np.einsum("ij,ij->j", block, block) / (patients - 1)
             values[:, part] = block
+        scale = np.mean([_relative(in_cohort) for in_cohort in np.hstack(scales)], axis=0)
         usable = (scale > 0) & (variance > 1e-6)
         spread = np.ones(len(columns))
         if usable.any():
@@ -63,7 +64,7 @@ class GeneMatrix:
             spread /= np.sqrt(np.mean(spread[usable] ** 2))
         values *= spread.astype(np.float32)
         offset = fit_unpenalised(sets, fixed).fixed @ fixed
-        return cls(values, spread, variance * usable, np.arange(patients), sets, fixed, offset)
+        return cls(values, spread, variance * usable, sets, fixed, offset)
 
     @property
     def usable(self) -> np.ndarray:
@@ -74,20 +75,29 @@ class GeneMatrix:
     def n_usable(self) -> int:
         return int(np.count_nonzero(self.variance))
 
-    def among(self, rows: np.ndarray) -> "GeneMatrix":
-        """The same genes, not copied, for some of these patients, given in rising order."""
-        sets = self.sets.among(rows)
-        return replace(self, rows=self.rows[rows], sets=sets, fixed=self.fixed[:, rows], offset=self.offset[rows])
+    @cached_property
+    def factors(self) -> Factors:
+        return principal_factors(self.values, self.spread)
+
+    @cached_property
+    def unique_variance(self) -> np.ndarray:
+        """The part of each gene's variance that it is not expected to share with others in new patients."""
+        loadings = self.factors.loadings
+        return self.variance - np.einsum("k,kj,kj->j", self.factors.trust, loadings, loadings)
+
+    def covariance(self, coefficients: np.ndarray, genes: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The covariance that each of the ``genes`` is expected to have in new patients with a score of them."""
+        loadings = self.factors.loadings[:, genes]
+        shared = (self.factors.trust * (loadings @ coefficients.astype(np.float32))) @ loadings
+        return shared + self.unique_variance[genes] * coefficients
 
     def products(self, weights: np.ndarray) -> np.ndarray:
         """Each standardised gene's inner product with ``weights``, one for each patient."""
-        padded = np.zeros(len(self.values), np.float32)
-        padded[self.rows] = weights
-        return padded @ self.values / self.spread
+        return weights.astype(np.float32) @ self.values / self.spread
 
     def take(self, genes: np.ndarray) -> np.ndarray:
-        """These standardised genes, shape (k, rows)."""
-        return self.values[:, genes][self.rows].T / self.spread[genes, None]
+        """These standardised genes, shape (k, n)."""
+        return self.values[:, genes].T / self.spread[genes, None]
 
     def loss(self, genes: np.ndarray, ridge: np.ndarray) -> CoxLoss:
         """The Cox loss over these genes. ``ridge`` (p,) holds the penalties of all."""
@@ -110,3 +120,8 @@ class GeneMatrix:
         values = self.values[:, genes]
         unit = values / np.linalg.norm(values, axis=0)
         return genes[~np.triu(np.abs(unit.T @ unit) > COPY_CORRELATION, 1).any(axis=0)]
+
+
+def _relative(scale: np.ndarray) -> np.ndarray:
+    """Standard deviations over their median, which puts every platform on one footing."""
+    return scale / np.median(scale[scale > 0]) if scale.any() else scale

@@ -1,4 +1,4 @@
-"""The Cox loss over masks of standardised genes, and cheap forecasts of what changing a mask would gain."""
+"""The Cox loss over masks of standardised genes, and local steps that improve a mask."""
 
 from functools import cached_property
 
@@ -76,46 +76,6 @@ class CoxLoss:
         squares = np.einsum("ij,ij->i", variables, variables)
         rough, weight = variables.astype(np.float32), float(self.sets.event.mean())
         return Pool(variables, penalty, len(self.fixed), rough, squares, weight, self.sets.arrays)
-
-    def additions(self, mask: np.ndarray, count: int) -> list[int]:
-        """The ``count`` genes that forward selection would add to a mask, by a second-order forecast."""
-        slope, curvature, explained, _, _ = self._expansion(mask)
-        known, added = len(explained), []
-        explained = np.vstack((explained, np.empty((count, self.n_features))))
-        taken = np.where(mask, -np.inf, 0.0)
-        for row in range(known, known + count):
-            gene = int((slope * slope / curvature + taken).argmax())
-            root = np.sqrt(curvature[gene])
-            explained[row] = (self._adjusted @ self._adjusted[gene] - explained[:row, gene] @ explained[:row]) / root
-            slope = slope - explained[row] * (slope[gene] / root)
-            curvature = np.maximum(curvature - explained[row] ** 2, 1e-9)
-            taken[gene] = -np.inf
-            added.append(gene)
-        return added
-
-    def swap_gains(self, mask: np.ndarray) -> np.ndarray:
-        """(genes in the mask, n_genes): the forecast gain in likelihood from putting one in the place of another."""
-        slope, curvature, explained, inverse_root, coefficients = self._expansion(mask)
-        variances = (inverse_root**2).sum(axis=0)[:, None]
-        overlap, coefficients = inverse_root.T @ explained, coefficients[:, None]
-        gained = (slope + overlap * coefficients / variances) ** 2 / (curvature + overlap**2 / variances)
-        return np.where(mask, -np.inf, (gained - coefficients**2 / variances) / 2)
-
-    @cached_property
-    def _adjusted(self) -> np.ndarray:
-        """What the fixed variables leave of the genes, scaled so that inner products approximate the information."""
-        return unexplained(self.genes, self.fixed) * np.sqrt(self.sets.event.mean())
-
-    def _expansion(self, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """At a mask's fit: each gene's slope and remaining curvature, the factors behind them, and the coefficients."""
-        fit = fit_ridge(self.sets, self.genes[mask], self.ridge[mask], self.fixed, tolerance=1e-8)
-        expected = self.sets.evaluate(fit.genes @ self.genes[mask] + fit.fixed @ self.fixed)[1]
-        shared = self._adjusted[mask] @ self._adjusted.T
-        inverse_root = np.linalg.inv(np.linalg.cholesky(shared[:, mask] + np.diag(self.ridge[mask] + 1e-6)))
-        explained = inverse_root @ shared
-        curvature = np.einsum("ij,ij->i", self._adjusted, self._adjusted) + self.ridge - (explained**2).sum(axis=0)
-        slope = self.genes @ (self.sets.event - expected)
-        return slope, np.maximum(curvature, 1e-9), explained, inverse_root, fit.genes
 
 
 def unexplained(variables: np.ndarray, fixed: np.ndarray) -> np.ndarray:

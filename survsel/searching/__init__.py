@@ -1,1 +1,1 @@
-"""The search driver, and the screening and refinement around it."""
+"""The search driver, and the local steps that can be brought into it."""

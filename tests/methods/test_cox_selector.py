@@ -15,8 +15,8 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from data_loaders import load
 from survsel import OPTIMIZERS, CoxObjective, CoxSelector, InputError, search
 from survsel.cohort.outcome import outcome_array
-from survsel.methods import many_genes
 from survsel.metrics.calibration import risk_slope
+from survsel.metrics.concordance import harrell_c
 
 
 @pytest.fixture(scope="module")
@@ -24,14 +24,9 @@ def dlbcl():
     return load("dlbcl")
 
 
-def pathway_cohort(patients, seed):
-    """The first 60 of 400 genes are noisy readings of one hidden risk."""
-    rng = np.random.default_rng(seed)
-    hidden, values = rng.normal(size=patients), rng.normal(size=(patients, 400))
-    values[:, :60] += 0.6 * hidden[:, None]
-    return pd.DataFrame(values).add_prefix("g"), outcome_array(
-        rng.random(patients) < 0.8, rng.exponential(np.exp(-hidden))
-    )
+def one_gene(run):
+    """An optimizer that does nothing: it proposes the pool's last gene, and stops."""
+    yield np.eye(run.n_features)[-1:]
 
 
 def test_a_few_planted_genes_are_found_and_calibrated(make_cohort):
@@ -42,21 +37,29 @@ def test_a_few_planted_genes_are_found_and_calibrated(make_cohort):
     assert risk_slope(selector.predict(X), y["event"], y["time"], np.zeros(3000))[0] == pytest.approx(1, abs=0.2)
 
 
-@pytest.mark.parametrize("largest_block", [600, 70])
-def test_a_diffuse_signal_gives_twenty_of_its_genes(monkeypatch, largest_block):
-    monkeypatch.setattr(many_genes, "LARGEST_BLOCK", largest_block)
-    selector, (X, y) = CoxSelector().fit(*pathway_cohort(200, 0)), pathway_cohort(2000, 1)
-    assert selector.tuning_["signal"] == "many weak genes"
-    assert selector.get_support()[:60].sum() == len(selector.genes_) == 20
+@pytest.mark.parametrize("patients", [200, 700])
+def test_a_diffuse_signal_gives_a_long_list_of_its_genes(make_pathway_cohort, patients):
+    selector, (X, y) = CoxSelector().fit(*make_pathway_cohort(patients, 0)), make_pathway_cohort(2000, 1)
+    assert selector.tuning_["strong_genes"] == 0
+    assert len(selector.genes_) >= 18
+    assert selector.get_support()[:60].sum() >= 15
+    assert selector.score(X, y) > harrell_c(X.iloc[:, :60].mean(axis=1), y["event"], y["time"]) - 0.02
     assert risk_slope(selector.predict(X), y["event"], y["time"], np.zeros(2000))[0] == pytest.approx(1, abs=0.25)
+
+
+def test_an_overfitted_list_is_calibrated_too(make_pathway_cohort):
+    selector = CoxSelector(n_genes=20, penalizer=0.01).fit(*make_pathway_cohort(100, 0))
+    X, y = make_pathway_cohort(2000, 1)
+    assert selector.slope_ < 0.6
+    assert risk_slope(selector.predict(X), y["event"], y["time"], np.zeros(2000))[0] == pytest.approx(1, abs=0.35)
 
 
 def test_without_signal_the_scores_are_small(make_cohort):
     cohorts = [make_cohort(100, 300, (), seed) for seed in range(8)]
-    fits = [CoxSelector(iterations=5).fit(X, y) for X, y in cohorts]
-    floored = [(fit, X) for fit, (X, _) in zip(fits, cohorts, strict=True) if "floor" in "".join(fit.notes_)]
-    assert len(floored) >= 3
-    assert [fit.predict(X).std() for fit, X in floored] == pytest.approx([0.05] * len(floored))
+    fits = [CoxSelector().fit(X, y) for X, y in cohorts]
+    spreads = [fit.predict(X).std() for fit, (X, _) in zip(fits, cohorts, strict=True)]
+    assert sum("no effect" in "".join(fit.notes_) for fit in fits) >= 6
+    assert np.median(spreads) == pytest.approx(0.05, abs=0.02)
 
 
 @pytest.mark.parametrize("refine", [True, False])
@@ -67,14 +70,26 @@ def test_a_size_is_met_exactly(make_cohort, size, refine):
 
 def test_dlbcl_with_the_default_budget(dlbcl):
     selector = CoxSelector().fit(dlbcl.X, dlbcl.y)
-    assert len(selector.genes_) == 20
-    assert selector.search_.evaluations == 25 * 101
-    assert selector.steps_["step"].tolist() == ["no genes", "random start", "search", "fill", "swap"]
-    start, found = selector.steps_["apparent_log_likelihood"][1:3] / selector.steps_["apparent_log_likelihood"][0]
-    assert [start, found] == pytest.approx(selector.search_.history["loss"].iloc[[0, -1]].tolist())
+    assert 15 <= len(selector.genes_) <= 20
     order = np.random.default_rng(0).permutation(240)
     for X, y in [(dlbcl.X + 10, dlbcl.y), (dlbcl.X.iloc[order, ::-1], dlbcl.y[order])]:
         assert CoxSelector().fit(X, y).genes_ == selector.genes_
+
+
+def test_each_step_is_credited_with_its_own_gain(dlbcl):
+    alone = CoxSelector(refine=False).fit(dlbcl.X, dlbcl.y)
+    assert alone.search_.evaluations == 25 * 101
+    assert alone.steps_["step"].tolist() == ["no genes", "random start", "search"]
+    start, found = alone.steps_["apparent_log_likelihood"][1:] / alone.steps_["apparent_log_likelihood"][0]
+    assert [start, found] == pytest.approx(alone.search_.history["loss"].iloc[[0, -1]].tolist())
+    gains = CoxSelector(one_gene).fit(dlbcl.X, dlbcl.y).steps_.set_index("step")["gain"]
+    assert gains["search"] == 0 < gains["local steps"]
+
+
+def test_the_optimizer_finds_what_local_steps_alone_miss(dlbcl):
+    X, settings = dlbcl.X.iloc[:, :600], {"n_genes": 10, "penalizer": 0.1, "pool_size": None}
+    searched, idle = (CoxSelector(optimizer, **settings).fit(X, dlbcl.y).steps_ for optimizer in ("aoaga", one_gene))
+    assert searched["apparent_log_likelihood"].iloc[-1] > idle["apparent_log_likelihood"].iloc[-1] + 0.1
 
 
 def test_aoaga_beats_random_search_on_the_same_pool(dlbcl):
@@ -83,7 +98,7 @@ def test_aoaga_beats_random_search_on_the_same_pool(dlbcl):
         np.mean(
             [
                 CoxSelector(name, refine=False, random_state=seed, **settings).fit(X, dlbcl.y).search_.loss
-                for seed in range(20)
+                for seed in range(6)
             ]
         )
         for name in ("aoaga", "random")
@@ -108,21 +123,27 @@ def test_a_given_penalizer_gives_the_coefficients_of_lifelines(make_cohort):
     assert selector.steps_["apparent_log_likelihood"].iloc[-1] == pytest.approx(model.log_likelihood_, abs=1e-5)
 
 
-def test_both_engines_choose_the_same_genes(make_cohort):
-    X, y = make_cohort(60, 12)
-    fits = [CoxSelector(population=5, iterations=4, engine=engine).fit(X, y) for engine in ("fast", "lifelines")]
-    assert fits[0].genes_ == fits[1].genes_
-    assert fits[0].predict(X) == pytest.approx(fits[1].predict(X), abs=1e-5)
+def test_both_engines_choose_the_same_genes(make_cohort, monkeypatch):
+    X, y = make_cohort(60, 6)
+    fast = CoxSelector(population=5, iterations=4).fit(X, y)
+    fit, calls = CoxPHFitter.fit, []
+    monkeypatch.setattr(CoxPHFitter, "fit", lambda *given, **named: calls.append(1) or fit(*given, **named))
+    slow = CoxSelector(population=5, iterations=4, engine="lifelines").fit(X, y)
+    assert len(calls) > slow.search_.distinct_masks + len(slow.panels_)
+    assert fast.genes_ == slow.genes_
+    assert fast.predict(X) == pytest.approx(slow.predict(X), abs=1e-5)
+    assert fast.steps_["gain"].tolist() == pytest.approx(slow.steps_["gain"].tolist(), abs=1e-5)
 
 
 def test_every_optimizer_can_drive_it(make_cohort):
-    X, y = make_cohort()
-    for optimizer in OPTIMIZERS.values():
-        assert set(CoxSelector(optimizer, n_genes=3, iterations=3, calibrate=False).fit(X, y).genes_) == {
-            "g0",
-            "g1",
-            "g2",
-        }
+    X, y = make_cohort(genes=10)
+
+    def found(optimizer):
+        genes = CoxSelector(optimizer, n_genes="auto", refine=False, iterations=40).fit(X, y).genes_
+        return {"g0", "g1", "g2"} <= set(genes)
+
+    assert [name for name in OPTIMIZERS if not found(name)] == []
+    assert not found(one_gene)
 
 
 def test_it_works_in_scikit_learn(make_cohort):

@@ -1,0 +1,182 @@
+"""One selection: screen to a pool, search it, and give the best list of every size its calibrated coefficients."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from survsel.errors import InputError
+from survsel.methods import evidence, factors, gene_matrix, projection, reference, screening
+from survsel.methods.projection import Projection
+from survsel.methods.training import GeneScore
+from survsel.objectives.cox_loss import CoxLoss
+from survsel.optimizers import Proposer
+from survsel.searching.driver import SearchResult, search
+from survsel.searching.memetic import best_subsets
+from survsel.workers import RandomState
+
+LONGEST_LIST = 20
+LONGEST_PANEL = 50  # beyond this, a list of every size would cost far more than the search
+UNLIMITED_WEIGHT = 0.9  # of the likelihood in the papers' loss, beside the share of genes
+SCREENED_PATIENCE = 3  # starts without progress; in the default pool nearly every start leads to the same list
+
+LengthRule = Literal["auto", "exact", "unlimited"]
+
+
+class Sizes(NamedTuple):
+    """`CoxSelector`'s n_genes, pool_size and panel, checked. Forced genes are not counted."""
+
+    rule: LengthRule
+    longest: int
+    pool: int | str | None
+    panel: int | str | None
+
+
+class SearchSettings(NamedTuple):
+    optimizer: str | Proposer
+    population: int
+    iterations: int
+    refine: bool
+    random_state: RandomState
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """What one selection found.
+
+    ``panels`` holds the best list of each size, by its number of genes with the forced ones, and ``shortest`` is the
+    size of the shortest that is about as good as the longest.
+    """
+
+    score: GeneScore
+    panels: dict[int, GeneScore]
+    shortest: int | None
+    slope: float
+    tuning: dict[str, Any]
+    search: SearchResult
+    steps: pd.DataFrame
+    notes: list[str]
+
+
+class _Found(NamedTuple):
+    """The best mask after each step, of which the last is the result, and the best of each size from 1."""
+
+    steps: dict[str, np.ndarray]
+    panels: list[np.ndarray]
+    search: SearchResult
+
+
+def select(judge: Projection, sizes: Sizes, settings: SearchSettings, calibrate: bool) -> Choice:
+    matrix, forced = judge.training.matrix, len(judge.training.cohort.forced)
+    default_pool = max(screening.POOL_SIZE, 2 * sizes.longest)
+    screened = judge.screen(sizes.pool if isinstance(sizes.pool, int) else default_pool)
+    pool = matrix.usable if sizes.pool is None else screened.pool
+    longest = min(sizes.longest, len(screened.pool))
+    if sizes.rule == "exact" and longest < sizes.longest:
+        raise InputError(
+            f"n_genes={forced + sizes.longest} cannot be reached: there are only {longest} distinct, varying genes to "
+            "choose from. Ask for fewer, or widen the pool or the candidates."
+        )
+    size = screened.length(longest) if sizes.rule == "auto" else longest
+    loss = judge.loss(pool, UNLIMITED_WEIGHT if sizes.rule == "unlimited" else 1.0)
+
+    shortest = None
+    if settings.refine and sizes.rule != "unlimited" and longest <= LONGEST_PANEL:
+        is_screened = judge.penalizer is None and sizes.pool == "auto"
+        found = _search_with_local_steps(loss, longest, settings, SCREENED_PATIENCE if is_screened else None)
+    else:
+        found = _search_alone(loss, size, longest, sizes.rule, settings)
+    if settings.refine and sizes.rule != "unlimited":
+        shortest = screened.shortest(longest)
+        if sizes.panel is not None:
+            size = min(sizes.panel, longest) if isinstance(sizes.panel, int) else shortest
+        if size < longest:
+            found.steps["shortening"] = found.panels[size - 1]
+
+    calibrate = calibrate and sizes.rule != "unlimited"
+    score, slope = judge.gene_score(loss, pool, list(found.steps.values())[-1], calibrate)
+    panels = {forced + int(mask.sum()): judge.gene_score(loss, pool, mask, calibrate)[0] for mask in found.panels}
+    if sizes.rule != "unlimited":
+        panels[forced + len(score.genes)] = score
+    return Choice(
+        score=score,
+        panels=panels,
+        shortest=None if shortest is None else forced + shortest,
+        slope=slope,
+        tuning=_tuning(judge, loss, forced + len(score.genes)),
+        search=found.search,
+        steps=_step_table(loss, found.steps),
+        notes=_notes(judge, calibrate),
+    )
+
+
+def _search_with_local_steps(loss: CoxLoss, size: int, settings: SearchSettings, patience: int | None) -> _Found:
+    optimizer, population, iterations, _, random_state = settings
+    subsets = best_subsets(loss, size, optimizer, population, iterations, random_state, patience)
+    return _Found(dict(subsets.steps), list(subsets.masks), subsets.search)
+
+
+def _search_alone(loss: CoxLoss, size: int, longest: int, rule: LengthRule, settings: SearchSettings) -> _Found:
+    """The optimizer as published. The panels beside its list come from forward selection."""
+    optimizer, population, iterations, refine, random_state = settings
+    limit = None if rule == "unlimited" else size
+    found = search(loss, loss.n_features, optimizer, population, iterations, limit, random_state)
+    steps = {"random start": found.first_mask, "search": found.mask}
+    if rule == "unlimited":
+        return _Found(steps, [], found)
+    if rule == "exact":
+        steps["fill"] = loss.descend(found.mask, size, tries=0)[0]
+        if refine:
+            steps["last swaps"] = loss.descend(steps["fill"], size)[0]
+    panels = [np.zeros(loss.n_features, bool)]
+    for count in range(1, min(longest, LONGEST_PANEL) + 1):
+        panels.append(loss.descend(panels[-1], count, tries=0)[0])
+    return _Found(steps, panels[1:], found)
+
+
+def _step_table(loss: CoxLoss, steps: dict[str, np.ndarray]) -> pd.DataFrame:
+    masks = np.array([np.zeros(loss.n_features, bool), *steps.values()])
+    likelihoods = loss.log_likelihood(masks)
+    return pd.DataFrame(
+        {
+            "step": ["no genes", *steps],
+            "n_genes": masks.sum(axis=1),
+            "apparent_log_likelihood": likelihoods,
+            "gain": np.diff(likelihoods, prepend=likelihoods[0]),
+        }
+    )
+
+
+def _tuning(judge: Projection, loss: CoxLoss, size: int) -> dict[str, Any]:
+    return {
+        "log_bayes_factor": judge.reference.log_bayes_factor,
+        "shared_variance": judge.reference.shared_variance,
+        "strong_genes": int((judge.reference.probability > 0.5).sum()),
+        "n_genes": size,
+        "median_penalizer": float(np.median(loss.ridge) / loss.n_samples),
+        "pool_size": loss.n_features,
+        "candidates": judge.training.matrix.n_usable,
+        "constants": {
+            "factors": factors.FACTORS,
+            "landmarks": factors.LANDMARKS,
+            "widest_spread": gene_matrix.WIDEST_SPREAD,
+            "shared_variance": evidence.SHARED_VARIANCE,
+            "shared_variance_spread": evidence.SHARED_VARIANCE_SPREAD,
+            "strong_variance": evidence.STRONG_VARIANCE,
+            "expected_strong": reference.EXPECTED_STRONG,
+            "gene_variance": projection.GENE_VARIANCE,
+            "fitted_share": projection.FITTED_SHARE,
+            "halving_evidence": projection.HALVING_EVIDENCE,
+            "least_share": screening.LEAST_SHARE,
+            "panel_share": screening.PANEL_SHARE,
+        },
+    }
+
+
+def _notes(judge: Projection, is_calibrated: bool) -> list[str]:
+    if not is_calibrated:
+        return ["The gene score was not calibrated: use it to rank patients, not for survival probabilities."]
+    if judge.reference.log_bayes_factor < 0:
+        return ["The data favour no effect of any gene, so the coefficients were shrunk to a floor or near it."]
+    return []
