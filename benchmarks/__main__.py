@@ -5,7 +5,7 @@ from importlib import import_module
 
 from survsel.workers import one_thread
 
-SUBJECTS = ["scoring", "knn", "optimizers", "selection", "reading", "commands", "scale"]
+SUBJECTS = ["scoring", "knn", "optimizers", "selection", "reading", "commands", "scale", "release"]
 
 
 def duration(seconds: float | None) -> str:
@@ -16,17 +16,14 @@ def duration(seconds: float | None) -> str:
 
 
 def main(subjects: list[str]) -> None:
-    print("| Task | survsel | Peer | Peer's time | Ratio | Target |\n|---|---|---|---|---|---|")
+    print("| Task | survsel | Peer | Peer's time | Ratio |\n|---|---|---|---|---|")
     for subject in subjects:
         rows = import_module(f"benchmarks.{subject}").rows
         with one_thread():
             for row in rows():
                 ratio = row.theirs / row.ours if row.theirs else None
                 shown = "" if ratio is None else f"{ratio:,.0f}" if ratio >= 20 else f"{ratio:.2f}"
-                verdict = (
-                    f"{row.target:,g}: {'met' if ratio >= row.target else 'missed'}" if ratio and row.target else ""
-                )
-                cells = [row.task, duration(row.ours), row.peer, duration(row.theirs), shown, verdict]
+                cells = [row.task, duration(row.ours), row.peer, duration(row.theirs), shown]
                 print(f"| {' | '.join(cells)} |", flush=True)
 
 

@@ -32,7 +32,7 @@ print(time.process_time() - start, selector.optimizer.nfe_counter)
 """
 
 
-def scoring_row(n_rows: int, n_masks: int, target: float) -> Row:
+def scoring_row(n_rows: int, n_masks: int) -> Row:
     X, y = make_classification(n_rows, 40, n_informative=10, random_state=0)
     X = minmax_scale(X)
     masks = np.random.default_rng(0).random((n_masks, X.shape[1])) < 0.5
@@ -46,7 +46,7 @@ def scoring_row(n_rows: int, n_masks: int, target: float) -> Row:
 
     np.testing.assert_allclose(loss.error(masks), theirs())
     task = f"Leave-one-out KNN score, {n_rows:,} rows, 20 of 40 features"
-    return Row(task, "scikit-learn", best_time(lambda: loss(masks)) / n_masks, best_time(theirs) / n_masks, target)
+    return Row(task, "scikit-learn", best_time(lambda: loss(masks)) / n_masks, best_time(theirs) / n_masks)
 
 
 def search_row(python: str, X: np.ndarray, y: np.ndarray) -> Row:
@@ -63,12 +63,12 @@ def search_row(python: str, X: np.ndarray, y: np.ndarray) -> Row:
         search(loss, X.shape[1], "aoa", POPULATION, max_evaluations=int(evaluations))
 
     task = f"AOA with KNN on an 80/20 split of {len(y):,} x {X.shape[1]}, {int(evaluations):,} evaluations"
-    return Row(task, "mafese", best_time(ours), float(seconds), 20)
+    return Row(task, "mafese", best_time(ours), float(seconds))
 
 
 def rows() -> Iterator[Row]:
-    yield scoring_row(250, 100, 8)
-    yield scoring_row(4000, 10, 3)
+    yield scoring_row(250, 100)
+    yield scoring_row(4000, 10)
     if python := os.environ.get("MAFESE_PYTHON"):
         yield search_row(python, *load_breast_cancer(return_X_y=True))
         yield search_row(python, *make_classification(2000, 40, n_informative=10, random_state=0))

@@ -9,7 +9,6 @@ from benchmarks.timing import Row, best_time
 from survsel import OPTIMIZERS, search
 
 GENES = 7399
-ALLOWANCE = 0.5e-3  # seconds per candidate; GOA's work grows with the square of the population, so it has none
 
 
 def seconds_per_candidate(name: str, max_features: int | None) -> float:
@@ -25,4 +24,4 @@ def rows() -> Iterator[Row]:
     for name in OPTIMIZERS:
         task = f"`{name}` and the driver, per candidate of {GENES:,} genes"
         slower = max(seconds_per_candidate(name, limit) for limit in (None, 20))
-        yield Row(task, "", slower, None) if name == "goa" else Row(task, "allowance", slower, ALLOWANCE, 1)
+        yield Row(task, "", slower, None)

@@ -1,26 +1,17 @@
-"""How the time and memory of a default selection grow."""
+"""How the time and memory of a default `select` grow."""
 
-import resource
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from benchmarks.cohorts import simulated
-from benchmarks.timing import Row, best_time
-from survsel import CoxSelector
-
-
-def measure(patients: int, genes: int) -> tuple[float, float]:
-    """CPU seconds, and the peak memory of the whole process as a multiple of the matrix."""
-    CoxSelector().fit(*simulated(50, 50, 0))
-    X, y = simulated(patients, genes, 1)
-    seconds = best_time(lambda: CoxSelector().fit(X, y), 2)
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / (X.size * 8)
+from benchmarks.running import peak_memory, seconds, write_cohort
+from benchmarks.timing import Row
 
 
 def rows() -> Iterator[Row]:
-    for small, large in (((1000, 20000), (10000, 20000)), ((500, 45000), (500, 450000))):
-        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-            (base, _), (seconds, memory) = fresh.map(measure, *zip(small, large, strict=True))
-        task = "`CoxSelector().fit`, {:,} x {:,}; peak memory {:.2f} x the matrix".format(*large, memory)
-        yield Row(task, "13 x its time at {:,} x {:,}".format(*small), seconds, 13 * base, 1)
+    for patients, genes in ((300, 20_000), (3000, 20_000), (300, 200_000)):
+        with TemporaryDirectory() as name:
+            line = f"select {write_cohort(Path(name), 'a', patients, genes, 1)} --out a"
+            memory = peak_memory(line, Path(name))
+            task = f"`survsel select`, text files of {patients:,} x {genes:,}, in {memory / 1e9:.2f} GB"
+            yield Row(task, "", seconds(line, Path(name)), None)

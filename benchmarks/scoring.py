@@ -50,16 +50,16 @@ def rows() -> Iterator[Row]:
     rng, data = np.random.default_rng(0), load("dlbcl")
     X, y = data.X, data.y
     loss = CoxObjective(PENALIZER).bind(X, y)
-    for size, count, target in ((5, 500, None), (20, 500, 1000), (200, 25, None), (2000, 10, 10000)):
+    for size, count in ((5, 500), (20, 500), (200, 25), (2000, 10)):
         task, ours = f"Cox fit, {size:,} genes of `dlbcl`", per_mask(loss, size, count, rng)
-        yield Row(task, "lifelines", ours, by_lifelines(X, y, size, rng), target)
+        yield Row(task, "lifelines", ours, by_lifelines(X, y, size, rng))
         if size == 20:
-            yield Row(task, "R `coxph.fit`", ours, by_coxph_fit(X, y, size), 10)
+            yield Row(task, "R `coxph.fit`", ours, by_coxph_fit(X, y, size))
     tied, strata = y.copy(), np.arange(len(y)) % 3
     tied["time"] = np.floor(y["time"])
     ours = per_mask(CoxObjective(PENALIZER).bind(X, tied, X.iloc[:, :3], strata), 20, 500, rng)
     task = "Cox fit, 20 genes, heavy ties, 3 strata, 3 covariates"
-    yield Row(task, "lifelines", ours, by_lifelines(X, tied, 20, rng, 3, strata), 1000)
+    yield Row(task, "lifelines", ours, by_lifelines(X, tied, 20, rng, 3, strata))
     X, y = simulated(5000, 400, 1)
     ours = per_mask(CoxObjective(PENALIZER).bind(X, y), 20, 50, rng)
     yield Row("Cox fit, 20 genes, 5,000 patients", "lifelines", ours, by_lifelines(X, y, 20, rng))

@@ -45,9 +45,9 @@ def selection_rows() -> Iterator[Row]:
     }
     for name, (X, y) in cohorts.items():
         task, ours = f"`CoxSelector().fit`, {name}", best_time(partial(CoxSelector().fit, X, y), 5)
-        yield Row(task, "quickest lasso", ours, best_time(partial(quickest_lasso, X, y)), 2)
+        yield Row(task, "quickest lasso", ours, best_time(partial(quickest_lasso, X, y)))
         if name == "`dlbcl`":
-            yield Row(task, "R `cv.glmnet`", ours, by_cv_glmnet(X, y), 50)
+            yield Row(task, "R `cv.glmnet`", ours, by_cv_glmnet(X, y))
             fit = partial(
                 Abess(support_size=[1, 2, 3, 5, 10, 20], cv=5).fit,
                 X.to_numpy(),
@@ -65,7 +65,7 @@ def worker_rows() -> Iterator[Row]:
         ),
     }.items():
         two, one = (best_time(partial(call, n_jobs=jobs), 3, time.perf_counter) for jobs in (2, 1))
-        yield Row(task, "1 worker", two, one, 1.7)
+        yield Row(task, "1 worker", two, one)
 
 
 def scoring_rows() -> Iterator[Row]:

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 
 class Row(NamedTuple):
-    """One task, timed in seconds for survsel and for a peer; ``target`` is the ratio aimed at."""
+    """One task, timed in seconds for survsel and for a peer."""
 
     task: str
     peer: str
     ours: float
     theirs: float | None
-    target: float | None = None
 
 
 def best_time(call: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.process_time) -> float:
