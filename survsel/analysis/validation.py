@@ -216,5 +216,6 @@ def _shuffled_run(
     method: Method[SurvivalFold], cohort: Cohort, like: CoxMethod, splits: list[Fold], seed: int
 ) -> dict[str, float]:
     shuffled = permutation.shuffled(cohort, seed)
-    parts: list[HeldOut] = hold_out({OURS: method}, partial(SurvivalFold, shuffled, like, np.zeros(0)), splits, 1)
+    prepare = partial(SurvivalFold, shuffled, like, np.zeros(0), with_panels=False)
+    parts: list[HeldOut] = hold_out({OURS: method}, prepare, splits, 1)
     return permutation.statistics(parts, shuffled)

@@ -29,6 +29,7 @@ class SurvivalFold:
     like: CoxMethod
     times: np.ndarray
     split: Fold
+    with_panels: bool = True
 
     @cached_property
     def test(self) -> Cohort:
@@ -104,7 +105,8 @@ class SurvivalFold:
 
 def selection(reseed: bool, fold: SurvivalFold, earlier: Earlier) -> Prediction:
     """survsel's own list, with its panels. Under the user's own splits it keeps its seed, as in scikit-learn."""
-    choice = fold.like.choose(fold.training, fold.split.seed if reseed else deepcopy(fold.like.random_state))
+    seed = fold.split.seed if reseed else deepcopy(fold.like.random_state)
+    choice = fold.like.choose(fold.training, seed, fold.with_panels)
     phrase = unseen_levels(fold.test.clinical, fold.training.terms)
     notes = [f"In a fold, {phrase}: those patients got the average."] if phrase else []
     return replace(

@@ -14,19 +14,20 @@ from survsel.methods.evidence import weigh
 from survsel.methods.freezing import freeze
 from survsel.methods.gene_matrix import GeneMatrix
 from survsel.methods.lasso import lasso
-from survsel.methods.projection import shrinkage
 from survsel.methods.training import GeneScore, Training
 from survsel.methods.univariate import score_statistics
 from survsel.model.provenance import Provenance
 from survsel.model.signature import Signature
 from survsel.workers import one_thread
 
+# Lists that are fitted to the observed events predict best under heavy shrinkage, which makes them fair rivals.
+RIDGE_PER_EVENT, MOST_EVENTS = 8.0, 100
 # From training patients, the size of the list to match, and a seed.
 Baseline = Callable[[Training, int, int], GeneScore]
 
 
 def univariate(training: Training, size: int, seed: int) -> GeneScore:
-    """The genes with the largest score statistics, under the ridge of survsel's own lists."""
+    """The genes with the largest score statistics, under a heavy ridge."""
     matrix = training.matrix
     return _shrunk(matrix, [matrix.best(score_statistics(matrix), size)])[0]
 
@@ -58,7 +59,7 @@ def random_lists(training: Training, size: int, seed: int, count: int) -> list[G
 
 
 def _shrunk(matrix: GeneMatrix, lists: list[np.ndarray]) -> list[GeneScore]:
-    ridge = shrinkage(matrix)
+    ridge = RIDGE_PER_EVENT * min(matrix.sets.event.sum(), MOST_EVENTS) / matrix.spread**2
     fits = (fit_ridge(matrix.sets, matrix.take(genes), ridge[genes], matrix.fixed, tolerance=1e-9) for genes in lists)
     return [GeneScore(genes, fit.genes) for genes, fit in zip(lists, fits, strict=True)]
 

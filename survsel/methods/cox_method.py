@@ -115,10 +115,10 @@ class CoxMethod:
         """The likelihood that this method judges lists by."""
         return Projection(training, None if self.penalizer == "auto" else float(self.penalizer), self.engine)
 
-    def choose(self, training: Training, random_state: RandomState) -> Choice:
+    def choose(self, training: Training, random_state: RandomState, with_panels: bool = True) -> Choice:
         """Fit the reference model, screen, search and calibrate. The method itself is not changed."""
         settings = SearchSettings(self.optimizer, self.population, self.iterations, self.refine, random_state)
-        return select(self.projection(training), self._sizes(training), settings, self.calibrate)
+        return select(self.projection(training), self._sizes(training), settings, self.calibrate, with_panels)
 
     def _sizes(self, training: Training) -> Sizes:
         forced, events = len(training.cohort.forced), int(training.sets.event.sum())

@@ -67,7 +67,7 @@ class _Found(NamedTuple):
     search: SearchResult
 
 
-def select(judge: Projection, sizes: Sizes, settings: SearchSettings, calibrate: bool) -> Choice:
+def select(judge: Projection, sizes: Sizes, settings: SearchSettings, calibrate: bool, with_panels: bool) -> Choice:
     matrix, forced = judge.training.matrix, len(judge.training.cohort.forced)
     default_pool = max(screening.POOL_SIZE, 2 * sizes.longest)
     screened = judge.screen(sizes.pool if isinstance(sizes.pool, int) else default_pool)
@@ -96,8 +96,10 @@ def select(judge: Projection, sizes: Sizes, settings: SearchSettings, calibrate:
 
     calibrate = calibrate and sizes.rule != "unlimited"
     score, slope = judge.gene_score(loss, pool, list(found.steps.values())[-1], calibrate)
-    panels = {forced + int(mask.sum()): judge.gene_score(loss, pool, mask, calibrate)[0] for mask in found.panels}
-    if sizes.rule != "unlimited":
+    panels = {}
+    if with_panels and found.panels:
+        for count, mask in enumerate(found.panels, forced + 1):
+            panels[count] = judge.gene_score(loss, pool, mask, calibrate)[0]
         panels[forced + len(score.genes)] = score
     return Choice(
         score=score,
