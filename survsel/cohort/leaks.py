@@ -1,11 +1,19 @@
 """Finds the columns among the genes that are none: outcomes under any name, and clinical measurements."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from survsel.cohort import vocabulary
+from survsel.cohort import leaked_outcomes, vocabulary
+from survsel.cohort.chance import evenly
+from survsel.cohort.clinical_columns import FEWEST, Summary, find_beside_genes, find_clinical
+
+# Every column is screened on so many of the dead and of the living; suspects are then judged on all patients.
+_SAMPLE, _BLOCK = 40, 2000
+# These words are genes too, in people, mice or flies.
+_ALSO_GENES = ("efs", "stat", "ind", "arm")
 
 
 class NonGene(NamedTuple):
@@ -23,22 +31,71 @@ def find_non_genes(
     time: np.ndarray | None,
     cohorts: np.ndarray | None = None,
 ) -> list[NonGene]:
-    """The columns of ``values`` (patients, columns) that are no genes, in their order."""
-    tracks = np.zeros(len(names), bool)
-    if event is not None and time is not None and len(values) >= 20:
-        for start in range(0, len(names), 1000):
-            block = np.nan_to_num(values[:, start : start + 1000]).clip(-1e100, 1e100)
-            block = block - block.mean(axis=0)
-            lengths = np.linalg.norm(block, axis=0)
-            for outcome in (time, np.log1p(time), event * 1.0):
-                centred = outcome - outcome.mean()
-                tracks[start : start + 1000] |= (
-                    np.abs(centred @ block) > 0.95 * np.linalg.norm(centred) * lengths + 1e-9
-                )
-    found = []
-    for name, is_tracking in zip(map(str, names), tracks, strict=True):
-        if is_tracking:
-            found.append(NonGene(name, "outcome", "it tracks the outcome as no gene can"))
-        elif name not in ("EFS", "Efs") and vocabulary.could_be_word(name) and vocabulary.outcome_name(name):
-            found.append(NonGene(name, "outcome", "its name is that of an outcome"))
-    return found
+    """The columns of ``values`` (patients, columns) that are no genes, in their order.
+
+    ``cohorts`` labels the rows of stacked cohorts, each of which is judged by itself.
+    """
+    names = [str(name) for name in names]
+    outcomes, clinical = _by_name(names)
+    labels = np.zeros(len(values)) if cohorts is None else np.asarray(cohorts)
+    for rows in (np.flatnonzero(labels == label) for label in np.unique(labels)):
+        if len(rows) < FEWEST or not names:
+            continue
+        if event is None or time is None:
+            summary = _survey(values, evenly(rows, 2 * _SAMPLE), None)[0]
+        else:
+            summary, tracking = _by_outcome(values, rows, np.asarray(event, bool), np.asarray(time, float))
+            outcomes = tracking | outcomes
+        clinical = find_clinical(values, rows, summary) | clinical
+        clinical |= find_beside_genes(names, summary, [*outcomes, *clinical])
+    found = {column: NonGene(names[column], "clinical", reason) for column, reason in clinical.items()}
+    found |= {column: NonGene(names[column], "outcome", reason) for column, reason in outcomes.items()}
+    return [found[column] for column in sorted(found)]
+
+
+def _survey(values: np.ndarray, rows: np.ndarray, event: np.ndarray | None) -> tuple[Summary, np.ndarray]:
+    """One pass over these rows, a block of columns at a time."""
+    summaries, scores = [], []
+    for start in range(0, values.shape[1], _BLOCK):
+        sample = np.ascontiguousarray(values[rows, start : start + _BLOCK], float)
+        summaries.append(Summary.of(sample))
+        scores.append(np.zeros(0) if event is None else leaked_outcomes.screen(sample, event[rows]))
+    return Summary(*map(np.concatenate, zip(*summaries, strict=True))), np.hstack(scores)
+
+
+def _by_outcome(
+    values: np.ndarray, rows: np.ndarray, event: np.ndarray, time: np.ndarray
+) -> tuple[Summary, dict[int, str]]:
+    rows = rows[np.argsort(time[rows], kind="stable")]
+    sampled = np.concatenate([evenly(rows[event[rows] == status], _SAMPLE) for status in (False, True)])
+    summary, scores = _survey(values, sampled, event)
+    columns = leaked_outcomes.suspects(scores)
+    suspects = values[np.ix_(rows, columns)].astype(float).clip(-1e100, 1e100)
+    reasons = leaked_outcomes.confirm(suspects, event[rows], time[rows], values.shape[1], summary.are_continuous)
+    return summary, {column: str(reason) for column, reason in zip(columns, reasons, strict=True) if reason}
+
+
+def _by_name(names: list[str]) -> tuple[dict[int, str], dict[int, str]]:
+    """The columns named as outcomes, and those named as clinical facts, with the reasons."""
+    meanings = {column: _meaning(name) for column, name in enumerate(names) if vocabulary.could_be_word(name)}
+    # "programmed cell death 1" or "hypoxia_score" is a gene or a pathway if most columns are named like it.
+    phrases = ["_" in vocabulary.plain(name).strip("0123456789_") for name in names[:: len(names) // 50 + 1]]
+    are_described = sum(phrases) > len(phrases) / 2 and len(meanings) > len(names) / 2
+    outcomes, clinical = {}, {}
+    for column, meaning in meanings.items():
+        if not meaning or (meaning != "outcome" and are_described and "_" in vocabulary.plain(names[column])):
+            continue
+        if meaning != "clinical":
+            outcomes[column] = "its name is that of an outcome"
+        elif len(names) >= FEWEST:
+            clinical[column] = "its name is that of a clinical fact"
+    return outcomes, clinical
+
+
+@lru_cache(maxsize=2**16)
+def _meaning(name: str) -> Literal["outcome", "mentions outcome", "clinical", ""]:
+    if name.lower() in _ALSO_GENES:
+        return ""
+    if vocabulary.is_endpoint(name):
+        return "outcome" if vocabulary.outcome_name(name) else "mentions outcome"
+    return "clinical" if vocabulary.is_clinical(name) else ""

@@ -4,29 +4,63 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtr, bdtrc
 
-from survsel.cox.scaling import standardise
+from survsel.cohort.chance import (
+    FALSE_ALARM,
+    NEIGHBOURS,
+    beyond_chance,
+    centred_ranks,
+    dimension,
+    evenly,
+    nearest,
+    resolution,
+)
 
 REPLICATES = ("mean", "first", "refuse", "separate")
-
-
-def _profiles(values: np.ndarray) -> np.ndarray:
-    return standardise(values[:, :: max(values.shape[1] // 256, 1)])[0]
+_FEWEST_SAMPLES, _FEWEST_GENES = 8, 5
+# More genes, or more patients to compare with at once, cost time and tell little more.
+_GENES, _BLOCK = 256, 400
+# Tissue, batch and the main subtypes.
+_SHARED_AXES = 4
 
 
 def find_repeats(values: np.ndarray, event: np.ndarray | None, time: np.ndarray | None) -> np.ndarray:
-    """For each row of ``values`` (samples, genes), the first row of the same patient."""
-    if values.shape[1] < 12 or event is None or time is None:
-        return np.arange(len(values))
-    profiles = _profiles(values)
-    same = (np.corrcoef(profiles) > 0.95) & (event[:, None] == event) & (time[:, None] == time)
-    return (same | np.eye(len(values), dtype=bool)).argmax(axis=1)
+    """For each row of ``values`` (samples, genes), the first row of the same patient.
+
+    Samples are one patient's if they have the same outcome and lie closer together than chance allows, or if the
+    cohort's outcomes pair up as chance would not pair them. Without outcomes, only near copies are found.
+    """
+    first_rows = np.arange(len(values))
+    if len(values) < _FEWEST_SAMPLES or values.shape[1] < _FEWEST_GENES:
+        return first_rows
+    outcome = np.zeros(len(values), int)
+    if event is not None and time is not None:
+        outcome = np.unique(time + 1j * event, return_inverse=True, equal_nan=False)[1]
+    if outcome.max() == len(values) - 1:
+        return first_rows
+    profiles, main_axis = _profiles(centred_ranks(values[:, _variable_genes(values)]))
+    _join(first_rows, _close_pairs(profiles, outcome))
+    _join(first_rows, _pairs_across_tissues(profiles, main_axis, outcome))
+    _join(first_rows, _pairs_by_outcome(profiles, outcome, first_rows))
+    return first_rows
 
 
 def are_replicates(values: np.ndarray, first_rows: np.ndarray) -> np.ndarray:
-    """For each row, whether it is so close to its patient's first row that the two may be averaged."""
-    profiles = _profiles(values)
-    return ((profiles - profiles[first_rows]) ** 2).mean(axis=1) < 2 / 3
+    """For each row, whether it is so like its patient's first row that the two may be averaged."""
+    later = first_rows != np.arange(len(values))
+    if not later.any():
+        return ~later
+    genes = values[:, _variable_genes(values)]
+    ranks = centred_ranks(genes)
+    differences = np.where(np.isnan(genes - genes[first_rows]), 0.0, ranks - ranks[first_rows])
+    # Two patients differ by twice the variance. Replicates differ by under a third of that, and each pair in its own
+    # way, whereas all tumours differ from their normals along one axis.
+    is_close = (differences**2).mean(axis=1) <= 2 * (ranks**2).mean() / 3
+    directions = _unit_rows(differences[evenly(np.flatnonzero(later), _BLOCK)])
+    overlap = np.abs(_unit_rows(differences) @ directions.T)
+    is_systematic = len(directions) > 2 and np.median(overlap, axis=1) > 0.5 + 1 / np.sqrt(genes.shape[1])
+    return is_close & ~np.asarray(is_systematic)
 
 
 def merge_repeats(
@@ -48,10 +82,140 @@ def merge_repeats(
 def find_shared(
     a: pd.DataFrame, a_event: np.ndarray, a_time: np.ndarray, b: pd.DataFrame, b_event: np.ndarray, b_time: np.ndarray
 ) -> np.ndarray:
-    """(pairs, 2): the rows of ``a`` and of ``b`` that are the same patient. Times are in one unit."""
-    genes = a.columns.intersection(b.columns)
-    if len(genes) < 12:
+    """(pairs, 2): the rows of ``a`` and of ``b`` that are the same patient.
+
+    The platforms and scales may differ. Times are in one unit, but may be rounded differently.
+    """
+    if len(a) < len(b):
+        return find_shared(b, b_event, b_time, a, a_event, a_time)[:, ::-1]
+    genes = evenly(a.columns.intersection(b.columns).to_numpy(), 4 * _GENES)
+    if len(a) < _FEWEST_SAMPLES or len(b) < 2 or len(genes) < _FEWEST_GENES:
         return np.empty((0, 2), int)
-    ours, theirs = _profiles(a[genes].to_numpy(float)), _profiles(b[genes].to_numpy(float))
-    alike = np.corrcoef(ours, theirs)[: len(a), len(a) :] > 0.8
-    return np.argwhere(alike & (a_event[:, None] == b_event) & np.isclose(a_time[:, None], b_time, rtol=0.01))
+    ours, theirs = a[genes].to_numpy(float), b[genes].to_numpy(float)
+    chosen = np.argsort(-_spread(ours) * _spread(theirs))[:_GENES]
+    profiles = _profiles(np.vstack((centred_ranks(ours[:, chosen]), centred_ranks(theirs[:, chosen]))))[0]
+    rounding = max(resolution(a_time), resolution(b_time))
+    found = []
+    for rows in np.array_split(np.arange(len(b)), len(b) // _BLOCK + 1):
+        neighbours, closest = nearest(_distances(profiles[len(a) + rows], profiles[: len(a)]))
+        # A month is 30 days to some and 30.44 to others.
+        agrees = np.abs(b_time[rows, None] - a_time) <= 0.99 * rounding + 0.02 * a_time
+        agrees &= b_event[rows, None] == a_event
+        found.append((neighbours, closest, np.take_along_axis(agrees, neighbours, axis=1), agrees.mean(axis=1)))
+    neighbours, closest, agrees, share = map(np.concatenate, zip(*found, strict=True))
+    is_shared = _count_copies(closest, agrees, share, len(chosen), copies=1) > 0
+    # One of the cohorts may have followed the patient for longer.
+    is_shared |= _count_copies(closest, np.ones_like(agrees), np.ones(len(b)), len(chosen), copies=1) > 0
+    return np.column_stack((neighbours[is_shared, 0], np.flatnonzero(is_shared)))
+
+
+def _spread(values: np.ndarray) -> np.ndarray:
+    """How much each gene differs from one sample to the next; unlike a variance, this is blind to stacked cohorts."""
+    return np.nansum(np.abs(np.diff(values[evenly(np.arange(len(values)), 100)], axis=0)), axis=0)
+
+
+def _variable_genes(values: np.ndarray) -> np.ndarray:
+    columns = evenly(np.arange(values.shape[1]), 4 * _GENES)
+    return columns[np.argsort(-_spread(values[:, columns]), kind="stable")[:_GENES]]
+
+
+def _unit_rows(matrix: np.ndarray) -> np.ndarray:
+    return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)
+
+
+def _profiles(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Unit vectors in which what many samples share counts little, and each sample's place on the main axis."""
+    # A few power iterations find the leading axes at a fraction of the cost of a full decomposition.
+    basis = ranks[evenly(np.arange(len(ranks)), 2 * _SHARED_AXES + 2)].T
+    for _ in range(3):
+        basis = np.linalg.qr(ranks.T @ (ranks @ basis))[0]
+    scores, strengths, axes = np.linalg.svd(ranks @ basis, full_matrices=False)
+    excess = np.maximum(strengths - strengths[_SHARED_AXES], 0)
+    return _unit_rows(ranks - (scores * excess) @ axes @ basis.T), scores[:, 0]
+
+
+def _distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    # The floor keeps exact copies from being infinitely close.
+    return np.sqrt(np.maximum(2 - 2 * a @ b.T, 1e-6))
+
+
+def _count_copies(closest: np.ndarray, agrees: np.ndarray, share: np.ndarray, genes: int, copies: int) -> np.ndarray:
+    """How many of each sample's nearest neighbours are the same patient.
+
+    ``agrees`` says which neighbours have the sample's outcome, and ``share`` how many of all patients do. The chance of
+    a match is that of the outcome times that of the gap between the copies and the next neighbour.
+    """
+    most = closest.shape[1] // 2
+    # A batch or subtype may share a censoring date, so the outcome can be commoner nearby than in the cohort.
+    share = np.maximum(share, agrees[:, most:].mean(axis=1))
+    # Where the outcome says nothing, allow for rare subtypes, whose few members also lie close together.
+    power = dimension(closest, genes - 1) * (1 - share[:, None] / 2) / (1 + share[:, None] / 2)
+    gaps = (closest[:, :most] / closest[:, 1 : most + 1]) ** power
+    chances = np.where(np.logical_and.accumulate(agrees[:, :most], axis=1), gaps * np.arange(1, most + 1) ** 2, np.inf)
+    p = np.where(agrees[:, 0], np.minimum(chances.min(axis=1), 1) * share, np.nan)
+    return np.where(beyond_chance(p, share, copies), chances.argmin(axis=1) + 1, 0)
+
+
+def _close_pairs(profiles: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    """Compare each sample with all that have its outcome, and with a few hundred others."""
+    sizes, others = np.bincount(outcome), evenly(np.arange(len(outcome)), _BLOCK)
+    tied = np.argsort(outcome, kind="stable")
+    tied = tied[(sizes[outcome[tied]] > 1) & profiles[tied].any(axis=1)]
+    if not len(tied):
+        return np.empty((0, 2), int)
+    found = []
+    for rows in np.array_split(tied, len(tied) // _BLOCK + 1):
+        rivals = np.union1d(others, np.flatnonzero(np.isin(outcome, outcome[rows])))
+        distances = _distances(profiles[rows], profiles[rivals])
+        distances[rows[:, None] == rivals] = np.inf
+        columns, closest = (part[:, : min(NEIGHBOURS, len(rivals) - 1)] for part in nearest(distances))
+        found.append((rivals[columns], closest, (sizes[outcome[rows]] - 1) / (len(rivals) - 1)))
+    neighbours, closest, share = map(np.concatenate, zip(*found, strict=True))
+    counts = _count_copies(closest, outcome[neighbours] == outcome[tied, None], share, profiles.shape[1], copies=2)
+    places, ranks = np.nonzero(np.arange(neighbours.shape[1]) < counts[:, None])
+    # Being near must be mutual, or an odd sample would be tied to whichever is least unlike it.
+    pairs, times = np.unique(np.sort((tied[places], neighbours[places, ranks]), axis=0), axis=1, return_counts=True)
+    return pairs[:, times == 2].T
+
+
+def _pairs_across_tissues(profiles: np.ndarray, main_axis: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    """Normals, say: a cluster of samples whose outcomes each occur again outside it."""
+    order, below = np.argsort(main_axis), np.arange(1, len(outcome))
+    split = np.argmax(main_axis[order].cumsum()[:-1] ** 2 / (below * below[::-1])) + 1
+    inside, outside = sorted((order[:split], order[split:]), key=len)
+    twins = np.bincount(outcome[outside], minlength=outcome.max() + 1)[np.unique(outcome[inside])]
+    # However times are rounded, a count of chance ties is exactly 1 with a probability of at most 1/e.
+    if (twins > 0).mean() < 0.9 or bdtrc((twins == 1).sum() - 1, len(twins), 1 / np.e) > FALSE_ALARM:
+        return np.empty((0, 2), int)
+    pairs = []
+    for row in inside:
+        mates = outside[outcome[outside] == outcome[row]]
+        if len(mates):
+            pairs.append((row, mates[np.argmax(profiles[mates] @ profiles[row])]))
+            outside = outside[outside != pairs[-1][1]]
+    return np.array(pairs)
+
+
+def _pairs_by_outcome(profiles: np.ndarray, outcome: np.ndarray, first_rows: np.ndarray) -> np.ndarray:
+    """Pair the samples still single, if outcomes occur twice far more often than once or three times."""
+    once, twice, thrice = np.bincount(np.bincount(outcome), minlength=4)[1:4]
+    # Chance ties come in Poisson numbers. Take the rate that best explains these counts.
+    rate = np.geomspace(0.01, 100, 100)
+    chance = bdtrc(twice - 1, once + twice, rate / (2 + rate)) * bdtr(thrice, twice + thrice, rate / (3 + rate))
+    single = np.flatnonzero(np.bincount(first_rows)[first_rows] == 1)
+    sizes = np.bincount(outcome[single])
+    # If the values have found the pairs, the few ties left are chance.
+    if chance.max() > FALSE_ALARM / 10 or 4 * (sizes == 2).sum() < (sizes == 1).sum():
+        return np.empty((0, 2), int)
+    pairs = []
+    for shared in np.flatnonzero((sizes > 0) & (sizes % 2 == 0)):
+        rows = list(single[outcome[single] == shared])
+        while rows:
+            row = rows.pop()
+            pairs.append((row, rows.pop(np.argmax(profiles[rows] @ profiles[row]))))
+    return np.array(pairs)
+
+
+def _join(first_rows: np.ndarray, pairs: np.ndarray) -> None:
+    for pair in pairs:
+        first_rows[first_rows == first_rows[pair].max()] = first_rows[pair].min()
