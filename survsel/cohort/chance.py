@@ -9,6 +9,8 @@ FALSE_ALARM = 1e-4
 FALSE_DISCOVERY = 0.02
 # Enough neighbours to show how crowded a patient's surroundings are, and few enough to lie in one subtype.
 NEIGHBOURS = 16
+# 2^25 is more than any assay counts, so no logged value is larger.
+LARGEST_LOG = 25
 
 
 def centred_ranks(values: np.ndarray) -> np.ndarray:

@@ -7,12 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtr
 
-from survsel.cohort.chance import FALSE_ALARM, evenly
+from survsel.cohort.chance import FALSE_ALARM, LARGEST_LOG, evenly
 
 # With fewer columns or patients, nothing shows what a gene is like.
 FEWEST = 10
-# 2^25 is more than any assay counts, so no logged value is larger.
-_LARGEST_LOG = 25
 _MOST_LEVELS = 6
 # Words, as opposed to gene symbols and probe IDs.
 _WORDS = re.compile(r"[A-Z]?[a-z]{3,}|[A-Za-z]{2,}([ _.][A-Za-z(][A-Za-z)]*)+")
@@ -44,14 +42,14 @@ class Summary(NamedTuple):
 
     @property
     def are_continuous(self) -> bool:
-        """Whether most columns take many values, unlike mutations or copy numbers."""
-        return 2 * (self.levels > _MOST_LEVELS).sum() > self.is_judged.sum()
+        """Whether most columns take many values, unlike mutations, copy numbers or a handful of covariates."""
+        return bool(2 * (self.levels > _MOST_LEVELS).sum() > self.is_judged.sum() >= FEWEST)
 
 
 def find_clinical(values: np.ndarray, rows: np.ndarray, summary: Summary) -> dict[int, str]:
     """By column, why its values in these rows are not a gene's."""
     judged = np.flatnonzero(summary.is_judged)
-    if len(judged) < FEWEST or not summary.are_continuous:
+    if not summary.are_continuous:
         return {}
     found = dict.fromkeys(_far_out(summary, judged), "its values lie far outside those of all the genes")
     whole, fractional = judged[summary.is_whole[judged]], judged[~summary.is_whole[judged]]
@@ -93,7 +91,9 @@ def _is_worded_unlike_genes(name: str, names: Sequence[str]) -> bool:
     def style(text: str) -> tuple[bool, bool]:
         return bool(_WORDS.fullmatch(text)), len(text) > 10
 
-    alike = [style(names[column]) == style(name) for column in evenly(np.arange(len(names)), 100)]
+    others = [names[column] for column in evenly(np.arange(len(names)), 100)]
+    # A platform's control probes end as the others do.
+    alike = [style(other) == style(name) or other[-3:] == name[-3:] for other in others]
     return style(name)[0] and np.mean(alike) < 0.2
 
 
@@ -110,7 +110,7 @@ def _far_out(summary: Summary, judged: np.ndarray) -> np.ndarray:
         if gap > np.log(2) and (1 + gap / max(steps, 1e-12)) ** (1 - len(tail)) < 10 * FALSE_ALARM:
             columns = order[:above]
             # A gene that is on in some patients and off in others may be large, but it overlaps the rest.
-            return columns[(sizes[columns] > _LARGEST_LOG) | (summary.low[columns] > tail[0])]
+            return columns[(sizes[columns] > LARGEST_LOG) | (summary.low[columns] > tail[0])]
     return order[:0]
 
 

@@ -48,11 +48,12 @@ def confirm(values: np.ndarray, event: np.ndarray, time: np.ndarray, columns: in
     bound = np.clip(crowd, _WITH_CENSORING, _WITH_TIME)
     status, gaps = _Correlation(values, event), _Correlation(np.isnan(values) * 1.0, event)
     is_coded = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) < 3
+    # Among covariates, what falls with the time of censoring is the date of entry, which is known at the start.
     rules = {
         "it follows the survival time more closely than a gene can": follows_time & overall.exceeds(_WITH_TIME),
         "it gives the time of the events": (dead.chance < level) & dead.exceeds(_WITH_TIME),
         "it follows the time of the censored patients, which a gene cannot": (
-            (follows_time | (living.chance < level)) & living.exceeds(bound)
+            (follows_time | (living.chance < level)) & living.exceeds(bound) & (living.rises | are_continuous)
         ),
         "it is often the follow-up time and never more, like the time to another endpoint": (
             _has_time_as_ceiling(values, time, follows_time)
@@ -79,9 +80,10 @@ class _Correlation:
         x, y = (np.where(is_known, part, 0.0) for part in (values, target))
         x, y = (is_known * (part - part.sum(axis=0) / np.maximum(known, 1)) for part in (x, y))
         x, y = (part / np.maximum(np.linalg.norm(part, axis=0), 1e-12) for part in (x, y))
-        self.size = np.minimum(np.abs((x * y).sum(axis=0)), 1 - 1e-12)
+        signed = (x * y).sum(axis=0)
+        self.size, self.rises = np.minimum(np.abs(signed), 1 - 1e-12), signed > 0
         # A column that is level but for a few patients rests on those few. This count is n for ranks without ties.
-        telling = 2 / np.maximum(np.maximum((x**4).sum(axis=0), (y**4).sum(axis=0)), 1e-12)
+        telling = 2 / np.maximum(np.maximum(np.square(x * x).sum(axis=0), np.square(y * y).sum(axis=0)), 1e-12)
         self.patients = np.maximum(np.minimum(known, telling), 3)
         perfect_order = 2 * np.exp(-gammaln(self.patients + 1))
         self.chance = np.maximum(betainc(self.patients / 2 - 1, 0.5, 1 - self.size**2), perfect_order)

@@ -1,7 +1,7 @@
 """Finds the columns among the genes that are none: outcomes under any name, and clinical measurements."""
 
+import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from survsel.cohort.clinical_columns import FEWEST, Summary, find_beside_genes, 
 _SAMPLE, _BLOCK = 40, 2000
 # These words are genes too, in people, mice or flies.
 _ALSO_GENES = ("efs", "stat", "ind", "arm")
+_PHRASE = re.compile(r"[A-Za-z]{2}[ _][A-Za-z]{3}")
 
 
 class NonGene(NamedTuple):
@@ -77,22 +78,20 @@ def _by_outcome(
 
 def _by_name(names: list[str]) -> tuple[dict[int, str], dict[int, str]]:
     """The columns named as outcomes, and those named as clinical facts, with the reasons."""
-    meanings = {column: _meaning(name) for column, name in enumerate(names) if vocabulary.could_be_word(name)}
+    meanings = {int(column): _meaning(names[column]) for column in vocabulary.worded(names)}
     # "programmed cell death 1" or "hypoxia_score" is a gene or a pathway if most columns are named like it.
-    phrases = ["_" in vocabulary.plain(name).strip("0123456789_") for name in names[:: len(names) // 50 + 1]]
-    are_described = sum(phrases) > len(phrases) / 2 and len(meanings) > len(names) / 2
+    are_described = np.mean([bool(_PHRASE.search(name)) for name in names[:: len(names) // 50 + 1]] or 0) > 0.5
     outcomes, clinical = {}, {}
     for column, meaning in meanings.items():
-        if not meaning or (meaning != "outcome" and are_described and "_" in vocabulary.plain(names[column])):
-            continue
-        if meaning != "clinical":
+        # A few columns may all be covariates, such as "recurrence_score".
+        is_doubtful = len(names) < FEWEST or (are_described and _PHRASE.search(names[column]))
+        if meaning == "outcome" or (meaning == "mentions outcome" and not is_doubtful):
             outcomes[column] = "its name is that of an outcome"
-        elif len(names) >= FEWEST:
+        elif meaning == "clinical" and not is_doubtful:
             clinical[column] = "its name is that of a clinical fact"
     return outcomes, clinical
 
 
-@lru_cache(maxsize=2**16)
 def _meaning(name: str) -> Literal["outcome", "mentions outcome", "clinical", ""]:
     if name.lower() in _ALSO_GENES:
         return ""

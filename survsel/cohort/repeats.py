@@ -130,7 +130,7 @@ def _profiles(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for _ in range(3):
         basis = np.linalg.qr(ranks.T @ (ranks @ basis))[0]
     scores, strengths, axes = np.linalg.svd(ranks @ basis, full_matrices=False)
-    excess = np.maximum(strengths - strengths[_SHARED_AXES], 0)
+    excess = np.maximum(strengths - strengths[min(_SHARED_AXES, min(ranks.shape) // 10)], 0)
     return _unit_rows(ranks - (scores * excess) @ axes @ basis.T), scores[:, 0]
 
 
@@ -149,7 +149,7 @@ def _count_copies(closest: np.ndarray, agrees: np.ndarray, share: np.ndarray, ge
     # A batch or subtype may share a censoring date, so the outcome can be commoner nearby than in the cohort.
     share = np.maximum(share, agrees[:, most:].mean(axis=1))
     # Where the outcome says nothing, allow for rare subtypes, whose few members also lie close together.
-    power = dimension(closest, genes - 1) * (1 - share[:, None] / 2) / (1 + share[:, None] / 2)
+    power = dimension(closest, genes - 2) * (1 - share[:, None] / 2) / (1 + share[:, None] / 2)
     gaps = (closest[:, :most] / closest[:, 1 : most + 1]) ** power
     chances = np.where(np.logical_and.accumulate(agrees[:, :most], axis=1), gaps * np.arange(1, most + 1) ** 2, np.inf)
     p = np.where(agrees[:, 0], np.minimum(chances.min(axis=1), 1) * share, np.nan)

@@ -7,10 +7,22 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
-from survsel.cohort.vocabulary import plain
+from survsel.cohort.chance import centred_ranks, evenly
+from survsel.cohort.vocabulary import is_clinical, is_endpoint, plain
 from survsel.metrics.concordance import harrell_c
 
-_TECHNICAL = re.compile(r"(^|_)(batch|site|cent(er|re)|plate|scanner|lab|institution|platform)(_|$)")
+_TECHNICAL = re.compile(
+    r"(^|_)(\w*batch|site|cent(er|re)|plate|date|scan(ner)?|lab(oratory)?|institut(e|ion)|hospital|clinic|platform"
+    r"|instrument|sequencer|machine|run|lane|flow_?cell|chip|slide|lot|kit|protocol|operator|technician|tss|cohort"
+    r"|study|series|data_?set|source|country)(e?s|id|\d+)?(_|$)"
+)
+# Where in the body, or when in the patient's life.
+_BIOLOGICAL = re.compile(
+    r"primary|anatom|metasta|biopsy|resection|organ|origin|birth|nodal|germinal|(tumou?r|disease|body)_site"
+)
+_LEVEL = 0.05
+# The strongest subtypes explain about a tenth of the typical gene's variance.
+_MOST_GENES = 0.3
 
 
 class Batch(NamedTuple):
@@ -27,19 +39,56 @@ class Batch(NamedTuple):
 def find_batches(
     clinical: pd.DataFrame, score: np.ndarray, event: np.ndarray, time: np.ndarray, genes: np.ndarray | None = None
 ) -> list[Batch]:
-    """The technical columns of ``clinical`` whose levels differ in both survival and ``score``."""
-    found = []
-    for name in filter(lambda name: _TECHNICAL.search(plain(str(name))), clinical.columns):
-        level = pd.factorize(clinical[name], use_na_sentinel=False)[0]
-        sizes = np.bincount(level)
-        if not 2 <= len(sizes) <= len(level) / 3 or not np.ptp(score) > 0:
+    """The technical columns of ``clinical`` whose levels differ in both survival and ``score``, strongest first.
+
+    A column is technical if its name says so, or if it has no known meaning and shifts most of the ``genes``.
+    """
+    if not event.any() or not np.ptp(score) > 0:
+        return []
+    ranks = None if genes is None else centred_ranks(genes[:, evenly(np.arange(genes.shape[1]), 100)])
+    technical = {}
+    for name, column in clinical.items():
+        words = plain(str(name))
+        is_named = _TECHNICAL.search(words) is not None
+        if is_endpoint(str(name)) or _BIOLOGICAL.search(words) or (is_clinical(str(name)) and not is_named):
             continue
-        share = sizes @ (np.bincount(level, score) / sizes - score.mean()) ** 2 / (len(score) * score.var())
-        between, within = len(sizes) - 1, len(level) - len(sizes)
-        score_p = fdtrc(between, within, share / between / max(1 - share, 1e-12) * within)
-        at_risk = time >= time[event][:, None]
-        expected = np.bincount(level, (1 / at_risk.sum(axis=1)) @ at_risk)
-        outcome_p = chdtrc(between, ((np.bincount(level, event) - expected) ** 2 / np.maximum(expected, 1e-9)).sum())
-        if max(score_p, outcome_p) < 0.01:
-            found.append(Batch(name, len(sizes), outcome_p, score_p, share, harrell_c(score, event, time, level)))
-    return found
+        level = _levels(column, is_date="date" in words)
+        if level.any() and (is_named or (ranks is not None and np.median(_shares(ranks, level)[1]) > _MOST_GENES)):
+            technical[str(name)] = level
+    found = []
+    for name, level in technical.items():
+        (share,), _ = _shares(score[:, None], level)
+        between, within = level.max(), len(level) - level.max() - 1
+        score_p = float(fdtrc(between, within, share / between / max(1 - share, 1e-12) * within))
+        outcome_p = _log_rank_p(level, event, time)
+        if max(score_p, outcome_p) < _LEVEL / len(technical):
+            c_within = harrell_c(score, event, time, level)
+            found.append(Batch(name, int(between) + 1, outcome_p, score_p, float(share), c_within))
+    return sorted(found, key=lambda batch: -batch.score_share)
+
+
+def _levels(column: pd.Series, is_date: bool) -> np.ndarray:
+    """Codes from 0. Rare levels count as one, and dates that seldom recur are cut into four periods."""
+    if is_date and column.nunique() > len(column) / 5:
+        if not pd.api.types.is_numeric_dtype(column):
+            column = pd.to_datetime(column, errors="coerce", format="mixed", utc=True)
+        column = np.ceil(4 * column.rank(pct=True))
+    level = pd.factorize(column, use_na_sentinel=False)[0]
+    return pd.factorize(np.where(np.bincount(level)[level] < 3, -1, level))[0]
+
+
+def _shares(values: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The share of each column's variance that lies between the levels: as it is, and less what chance gives."""
+    centred = values - values.mean(axis=0)
+    sums = np.zeros((level.max() + 1, values.shape[1]))
+    np.add.at(sums, level, centred)
+    share = (1 / np.bincount(level)) @ sums**2 / np.maximum((centred**2).sum(axis=0), 1e-300)
+    return share, share - level.max() / (len(level) - 1)
+
+
+def _log_rank_p(level: np.ndarray, event: np.ndarray, time: np.ndarray) -> float:
+    """Peto's form of the test, which errs towards finding nothing."""
+    place = np.unique(time, return_inverse=True)[1]
+    hazard = np.cumsum(np.bincount(place, event) / np.cumsum(np.bincount(place)[::-1])[::-1])
+    observed, expected = np.bincount(level, event), np.bincount(level, hazard[place])
+    return float(chdtrc(level.max(), ((observed - expected) ** 2 / np.maximum(expected, 1e-12)).sum()))

@@ -1,5 +1,12 @@
-"""Short hashes by which a signature knows its training patients again, without holding their IDs or values."""
+"""How a signature knows its training patients again.
 
+IDs are kept as short hashes, from which an ID can be confirmed by someone who guesses it, but not read. Each patient's
+outcome and values of up to 20 genes are kept as packed numbers, without the ID and not in the cohort's order. They are
+not encrypted: anyone who follows this code can unpack them. Empty ``training_patients`` before sharing a signature
+whose training data must stay private.
+"""
+
+import base64
 import hashlib
 import re
 from collections.abc import Sequence
@@ -8,38 +15,68 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.chance import FALSE_ALARM, evenly, resolution
+from survsel.cox.scaling import standardise
+from survsel.model.profiles import Patients, recognise
+
 # Labels such as 7, P12 or sample_003 recur in unrelated studies.
 _SERIAL = re.compile(r"\D*\d{1,4}")
 _TCGA_PATIENT = re.compile(r"TCGA[A-Z\d]{6}")
-GENES_THAT_IDENTIFY = 6
+# Enough to tell patients apart after half are lost, in about 120 bytes a patient.
+_GENES = 20
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """One cohort: ``packed`` is base 64 of little-endian float32 rows of these genes, then status and time."""
+
+    genes: list[str]
+    packed: str
+
+    def __post_init__(self) -> None:
+        self.unpacked()
+
+    def unpacked(self) -> Patients:
+        rows = np.frombuffer(base64.b64decode(self.packed), "<f4").reshape(-1, len(self.genes) + 2).astype(float)
+        return Patients(rows[:, :-2], rows[:, -2] == 1, rows[:, -1])
 
 
 @dataclass(frozen=True)
 class Fingerprints:
-    """Hashes of patients' distinctive IDs, and of their values of the signature's genes.
-
-    Where those values are too few or too coarse to tell patients apart, ``with_outcome`` says that the outcome is
-    hashed with them.
-    """
+    """``values`` and ``with_outcome`` are version 1's hashes of the signature's genes, and are only read."""
 
     ids: list[str] = field(default_factory=list)
     values: list[str] = field(default_factory=list)
     with_outcome: bool = False
+    cohorts: list[Profiles] = field(default_factory=list)
 
     @classmethod
     def take(
-        cls, ids: pd.Index, genes: pd.DataFrame, event: np.ndarray, time: np.ndarray, first: Sequence[str] = ()
+        cls,
+        ids: pd.Index,
+        genes: pd.DataFrame,
+        event: np.ndarray | None,
+        time: np.ndarray | None,
+        first: Sequence[str] = (),
     ) -> "Fingerprints":
-        """``genes`` may be all the cohort's genes, of which ``first`` names the signature's."""
-        values = genes[list(first) or genes.columns].to_numpy(float)
-        marks = _value_marks(values)
-        with_outcome = values.shape[1] < GENES_THAT_IDENTIFY or len(set(marks)) < len(marks)
-        marks = _value_marks(np.column_stack((values, event, time))) if with_outcome else marks
-        return cls(sorted(set(_id_marks(ids)) - {""}), sorted(set(marks)), with_outcome)
+        """``genes`` may be all the cohort's genes. The signature's, named in ``first``, are kept before the others."""
+        others = _numbers(genes, evenly(genes.columns.to_numpy(), 3 * _GENES))
+        variable = others.columns[np.argsort(-np.nan_to_num(standardise(others.to_numpy())[1].scale), kind="stable")]
+        kept = _numbers(genes, list(dict.fromkeys([*first[: 2 * _GENES], *variable]))).dropna(axis=1, how="all")
+        patients = _patients(kept.iloc[:, :_GENES], event, time)
+        rows = np.column_stack(patients).clip(-1e30, 1e30).astype("<f4")
+        packed = base64.b64encode(rows[np.lexsort(rows.T)].tobytes()).decode()
+        profiles = Profiles([str(gene) for gene in kept.columns[:_GENES]], packed)
+        return cls(sorted(set(_id_marks(ids)) - {""}), cohorts=[profiles])
 
     def joined(self, other: "Fingerprints") -> "Fingerprints":
         """The patients of both."""
-        return Fingerprints(sorted({*self.ids, *other.ids}), sorted({*self.values, *other.values}), self.with_outcome)
+        return Fingerprints(
+            sorted({*self.ids, *other.ids}),
+            sorted({*self.values, *other.values}),
+            self.with_outcome or other.with_outcome,
+            [*self.cohorts, *other.cohorts],
+        )
 
     def match(
         self,
@@ -50,14 +87,62 @@ class Fingerprints:
         formula: pd.DataFrame | None = None,
         death_times: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Which of these patients were in training. ``formula`` is the signature's gene table."""
+        """Which of these patients were in training.
+
+        Version 1 files also need the signature's gene table as ``formula``, and its baselines' ``death_times``.
+        """
         shared = pd.Index(_id_marks(ids)).isin(self.ids)
-        values = (genes if formula is None else genes.reindex(columns=formula["gene"])).to_numpy(float)
-        if self.with_outcome:
-            if event is None or time is None:
-                return shared
-            values = np.column_stack((values, event, time))
-        return shared | pd.Index(_value_marks(values)).isin(self.values)
+        for cohort in self.cohorts:
+            if shared.all():
+                break
+            training, values = cohort.unpacked(), _numbers(genes, cohort.genes)
+            common = values.notna().any().to_numpy()
+            new = _patients(values.loc[:, common], event, time)
+            shared |= recognise(training._replace(values=training.values[:, common]), new)
+        if self.values and formula is not None:
+            new = _patients(_numbers(genes, formula["gene"]), event, time)
+            shared |= self._match_hashes(new, formula["center"].to_numpy(), formula["scale"].to_numpy())
+            if death_times is not None and len(ids) <= len(self.values):
+                shared |= _has_same_deaths(new.time[new.event], np.unique(death_times))
+        return shared
+
+    def _match_hashes(self, new: Patients, centers: np.ndarray, scales: np.ndarray) -> np.ndarray:
+        standard, scaling = standardise(new.values)
+        shared = np.zeros(len(standard), bool)
+        # Standardising the whole training cohort again undoes any rescaling.
+        for values in (new.values, standard * scales + centers):
+            hashed = np.column_stack((values, new.event, new.time)) if self.with_outcome else values
+            shared |= pd.Index(_value_marks(hashed)).isin(self.values)
+        # Another cohort's means would differ by 1/sqrt(n) standard deviations. Cohorts that came standardised all agree.
+        telling = (scaling.scale > 0) & (np.abs(centers) > scales / 10)
+        gaps = np.abs([scaling.center - centers, scaling.scale - scales])[:, telling] / scales[telling]
+        chance = np.minimum(gaps.max(initial=0) * np.sqrt(len(standard)), 1) ** gaps.size
+        return shared | (len(standard) == len(self.values) and chance < FALSE_ALARM**2)
+
+
+def _numbers(frame: pd.DataFrame, columns: Sequence[str] | np.ndarray) -> pd.DataFrame:
+    """These columns, with NaN for any that is absent and for whatever is not a finite number."""
+    chosen = frame.reindex(columns=columns)
+    if not all(map(pd.api.types.is_numeric_dtype, chosen.dtypes)):
+        chosen = chosen.apply(pd.to_numeric, errors="coerce")
+    values = chosen.to_numpy(float, na_value=np.nan)
+    return pd.DataFrame(np.where(np.isfinite(values), values, np.nan), columns=chosen.columns)
+
+
+def _patients(genes: pd.DataFrame, event: np.ndarray | None, time: np.ndarray | None) -> Patients:
+    if event is None or time is None:
+        event, time = np.zeros(len(genes)), np.full(len(genes), np.nan)
+    return Patients(genes.to_numpy(float), np.asarray(event, bool), np.asarray(time, float))
+
+
+def _has_same_deaths(times: np.ndarray, training: np.ndarray) -> bool:
+    """Whether the deaths fall at the training times, in any unit, although their rounding leaves many others free."""
+    times = np.unique(times)
+    if len(times) != len(training) or len(times) < 10:
+        return False
+    step = resolution(training)
+    is_sparse = np.median(np.diff(training)) > 1.5 * step
+    return bool(is_sparse and np.allclose(times * training[-1] / times[-1], training, rtol=1e-3, atol=step / 2))
 
 
 def _digest(content: bytes) -> str:
