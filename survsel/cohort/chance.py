@@ -73,7 +73,9 @@ def beyond_chance(p: np.ndarray, largest: np.ndarray | float = 1.0, copies: int 
     is_excess = pdtrc(np.ceil(found / copies) - 1, expected / copies) < FALSE_ALARM / found
     # Only the tests that are left can still give a false finding.
     left = 1 - (found - 1) / max(np.count_nonzero(limits), 1)
-    accepted = np.flatnonzero(is_excess & (expected * left <= FALSE_DISCOVERY * found))
+    # The last finding must also follow closely on those before it, and not merely shelter behind them.
+    step = (expected - np.append(np.zeros(copies), expected)[: len(order)]) / copies
+    accepted = np.flatnonzero(is_excess & (np.maximum(expected / found, 2 * step) * left <= FALSE_DISCOVERY))
     if not len(accepted):
         return np.zeros(len(p), bool)
     return p <= p[order[accepted[-1]]]

@@ -11,6 +11,8 @@ from survsel.cohort.chance import FALSE_ALARM, LARGEST_LOG, evenly
 
 # With fewer columns or patients, nothing shows what a gene is like.
 FEWEST = 10
+# Whole numbers stand out even in a small panel.
+_FEWEST_IN_PANEL = 4
 _MOST_LEVELS = 6
 # Words, as opposed to gene symbols and probe IDs.
 _WORDS = re.compile(r"[A-Z]?[a-z]{3,}|[A-Za-z]{2,}([ _.][A-Za-z(][A-Za-z)]*)+")
@@ -49,7 +51,7 @@ class Summary(NamedTuple):
 def find_clinical(values: np.ndarray, rows: np.ndarray, summary: Summary) -> dict[int, str]:
     """By column, why its values in these rows are not a gene's."""
     judged = np.flatnonzero(summary.is_judged)
-    if not summary.are_continuous:
+    if len(judged) < _FEWEST_IN_PANEL or 2 * (summary.levels > _MOST_LEVELS).sum() <= len(judged):
         return {}
     found = dict.fromkeys(_far_out(summary, judged), "its values lie far outside those of all the genes")
     whole, fractional = judged[summary.is_whole[judged]], judged[~summary.is_whole[judged]]
@@ -59,10 +61,10 @@ def find_clinical(values: np.ndarray, rows: np.ndarray, summary: Summary) -> dic
             if _chance_of_whole_numbers(values[rows, column], pool) < FALSE_ALARM / len(judged):
                 found[column] = "it holds whole numbers, and the genes do not"
         few = judged[summary.levels[judged] <= 3 * _MOST_LEVELS]
-        if len(few) < FEWEST and (summary.levels[few] <= _MOST_LEVELS).all():
+        if len(few) < FEWEST <= len(judged) and (summary.levels[few] <= _MOST_LEVELS).all():
             graded = (column for column in few if summary.median[column] > summary.low[column])
             found = dict.fromkeys(graded, "it takes only a few values, and the genes take many") | found
-    else:
+    elif len(judged) >= FEWEST:
         found |= _unlike_counts(values, rows, summary, whole, fractional)
     return found
 

@@ -18,7 +18,7 @@ _CROWD = 20
 
 
 def screen(sample: np.ndarray, event: np.ndarray) -> np.ndarray:
-    """(5, columns): rough scores of how closely each column follows the outcome. Rows of ``sample`` are in time order."""
+    """(5, columns): rough scores of how closely each column follows the outcome. The rows are in time order."""
     living, dead = sample[~event], sample[event]
     trends = np.zeros((2, sample.shape[1]))
     for trend, group in zip(trends, (living, dead), strict=True):

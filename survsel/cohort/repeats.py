@@ -131,7 +131,11 @@ def _profiles(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         basis = np.linalg.qr(ranks.T @ (ranks @ basis))[0]
     scores, strengths, axes = np.linalg.svd(ranks @ basis, full_matrices=False)
     excess = np.maximum(strengths - strengths[min(_SHARED_AXES, min(ranks.shape) // 10)], 0)
-    return _unit_rows(ranks - (scores * excess) @ axes @ basis.T), scores[:, 0]
+    # Low counts can be equal by chance. Shortening the vectors, by the variance that ties take from the ranks, keeps
+    # such samples apart.
+    variances = 12 * (ranks**2).mean(axis=0)
+    length = np.sqrt(1 - (1 - variances @ variances / max(variances.sum(), 1e-12)) / 4)
+    return length * _unit_rows(ranks - (scores * excess) @ axes @ basis.T), scores[:, 0]
 
 
 def _distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -113,7 +113,7 @@ class Fingerprints:
         for values in (new.values, standard * scales + centers):
             hashed = np.column_stack((values, new.event, new.time)) if self.with_outcome else values
             shared |= pd.Index(_value_marks(hashed)).isin(self.values)
-        # Another cohort's means would differ by 1/sqrt(n) standard deviations. Cohorts that came standardised all agree.
+        # Another cohort's means would differ by 1/sqrt(n) standard deviations. Standardised cohorts all agree.
         telling = (scaling.scale > 0) & (np.abs(centers) > scales / 10)
         gaps = np.abs([scaling.center - centers, scaling.scale - scales])[:, telling] / scales[telling]
         chance = np.minimum(gaps.max(initial=0) * np.sqrt(len(standard)), 1) ** gaps.size

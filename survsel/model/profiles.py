@@ -26,15 +26,17 @@ class Patients(NamedTuple):
 
 def recognise(training: Patients, new: Patients) -> np.ndarray:
     """Which of the ``new`` patients lie closer to one of ``training`` than chance allows."""
-    found = np.zeros(len(new.values), bool)
     if len(training.values) < 4 or not new.values.size:
-        return found
-    center, scale = _scaling(training.values)
+        return np.zeros(len(new.values), bool)
     agreement = _agreement(training, new)
-    for values, error in _rescalings(training.values, new.values, agreement):
-        found |= _are_copies((training.values - center) / scale, (values - center) / scale, agreement, error)
-        if found.all():
-            break
+    scale = _scaling(training.values)[1]
+    blur = np.linalg.norm([_blur(gene) / spread for gene, spread in zip(training.values.T, scale, strict=True)], axis=0)
+    found = _are_copies(training.values, new.values, agreement, blur)
+    if not found.all():
+        for values, error in _rescalings(training.values, new.values, agreement):
+            copies = _are_copies(training.values, values, agreement, np.maximum(blur, error))
+            # A scale can always be chosen to make two or three patients fit.
+            found |= copies & (copies.sum() >= _FEWEST_PAIRS)
     return found
 
 
@@ -63,9 +65,9 @@ def _agreement(training: Patients, new: Patients) -> _Agreement:
     return options[np.argmax(excesses)]
 
 
-def _rounding(time: np.ndarray) -> float:
-    known = time[~np.isnan(time)]
-    return next((10.0**-digits for digits in range(4) if np.allclose(known, known.round(digits), 2e-7, 0)), 0.0)
+def _rounding(numbers: np.ndarray) -> float:
+    known = numbers[~np.isnan(numbers)]
+    return next((10.0**-digits for digits in range(5) if np.allclose(known, known.round(digits), 2e-7, 0)), 0.0)
 
 
 def _scaling(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -76,7 +78,9 @@ def _scaling(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _distances(new: np.ndarray, training: np.ndarray) -> np.ndarray:
-    """Over the genes that each new patient has."""
+    """In training standard deviations, over the genes that each new patient has. Long tails are drawn in."""
+    center, scale = _scaling(training)
+    new, training = np.arcsinh((new - center) / scale), np.arcsinh((training - center) / scale)
     distances = np.empty((len(new), len(training)))
     patterns, kinds = np.unique(~np.isnan(new), axis=0, return_inverse=True)
     for kind, genes in enumerate(patterns):
@@ -86,9 +90,7 @@ def _distances(new: np.ndarray, training: np.ndarray) -> np.ndarray:
 
 
 def _rescalings(training: np.ndarray, new: np.ndarray, agreement: _Agreement) -> Iterator[tuple[np.ndarray, float]]:
-    """The new values as they are, then as they would be on the training scale, with the error of that guess."""
-    yield new, 0.0
-    center, scale = _scaling(training)
+    """Guesses at what the new values would be on the training scale, each with its error."""
     rows = evenly(np.arange(len(new)), _BLOCK)
     by_rank = _distances(centred_ranks(new)[rows], centred_ranks(training))
     for allowed in (np.ones_like(by_rank, bool), agreement.of(rows)):
@@ -99,7 +101,7 @@ def _rescalings(training: np.ndarray, new: np.ndarray, agreement: _Agreement) ->
             if len(seeds) < _FEWEST_PAIRS:
                 break
             values = _fitted(new, rows[seeds], training[targets])
-            distances = _distances((values[rows] - center) / scale, (training - center) / scale)
+            distances = _distances(values[rows], training)
         else:
             # A line passes through some of its own points, which must not count as matches for that.
             yield values, float(np.median(distances[seeds, targets]))
@@ -128,10 +130,11 @@ def _fitted(new: np.ndarray, rows: np.ndarray, targets: np.ndarray) -> np.ndarra
             # Theil and Sen's line, which wrong pairs do not sway.
             slopes = (y[:, None] - y) / (x[rows, None] - x[rows])
             slope = _median(slopes.reshape(-1, new.shape[1]))
-            fits.append(back(_median(y - slope * x[rows]) + slope * x))
+            fit = back(_median(y - slope * x[rows]) + slope * x)
+            is_usable = (slope > 0) & (np.isfinite(fit) | np.isnan(new)).all(axis=0)
+            fits.append(np.where(is_usable, fit, np.nan))
         errors = [np.nan_to_num(_median(np.abs(fit[rows] - targets)), nan=np.inf) for fit in fits]
-    best = np.take_along_axis(np.array(fits), np.argmin(errors, axis=0)[None, None], axis=0)[0]
-    return np.where(np.isfinite(best), best, np.nan)
+    return np.take_along_axis(np.array(fits), np.argmin(errors, axis=0)[None, None], axis=0)[0]
 
 
 def _median(values: np.ndarray) -> np.ndarray:
@@ -141,14 +144,13 @@ def _median(values: np.ndarray) -> np.ndarray:
     return ordered[is_finite.sum(axis=0) // 2 % len(values), np.arange(values.shape[1])]
 
 
-def _are_copies(training: np.ndarray, new: np.ndarray, agreement: _Agreement, error: float) -> np.ndarray:
-    blur = np.maximum(np.linalg.norm([_blur(gene) for gene in training.T], axis=0), error)
+def _are_copies(training: np.ndarray, new: np.ndarray, agreement: _Agreement, blur: np.ndarray) -> np.ndarray:
     parts = []
     for rows in np.array_split(np.arange(len(new)), len(new) // _BLOCK + 1):
         distances = np.hypot(_distances(new[rows], training), blur)
         agrees = agreement.of(rows)
         # The chance of an equal outcome, from how many patients have nearly the same, or the very same.
-        alike = np.maximum((agreement.of(rows, 20).sum(axis=1) + 1) / 20, agrees.sum(axis=1) - 1)
+        alike = np.maximum((agreement.of(rows, 20).sum(axis=1) + 1) / 10, agrees.sum(axis=1) - 1)
         parts.append((nearest(distances)[1], np.where(agrees, distances, np.inf).min(axis=1), alike / len(training)))
     closest, to_same_outcome, share = map(np.concatenate, zip(*parts, strict=True))
     genes = np.maximum((~np.isnan(new)).sum(axis=1), 1)
@@ -156,14 +158,15 @@ def _are_copies(training: np.ndarray, new: np.ndarray, agreement: _Agreement, er
     # So many patients are expected as close as this one, going by the distance to the third nearest.
     with np.errstate(over="ignore"):
         by_values, by_both = (3 * (distance / closest[:, 2]) ** power for distance in (closest[:, 0], to_same_outcome))
-    return beyond_chance(np.minimum(2 * np.minimum(by_values, by_both * share), 1))
+    p = np.minimum(2 * np.minimum(by_values, by_both * share), 1)
+    return beyond_chance(np.where(np.isnan(new).all(axis=1), 1.0, p))
 
 
 def _blur(gene: np.ndarray) -> np.ndarray:
     """How far each value stands for others: rounded values and counts can be equal by chance."""
     levels, place, counts = np.unique(gene, return_inverse=True, return_counts=True)
-    blur = np.full(len(gene), 1e-6)
-    if counts[~np.isnan(levels)].max(initial=0) > 1:
+    blur = np.full(len(gene), _rounding(gene))
+    if len(levels) > 1 and counts[~np.isnan(levels)].max(initial=0) > 1:
         steps = np.fmin(np.diff(levels, prepend=-np.inf), np.diff(levels, append=np.inf))
-        blur = np.where(counts[place] > 1, np.minimum(steps[place], 1), resolution(gene)) / 2
-    return np.nan_to_num(blur)
+        blur = np.where(counts[place] > 1, steps[place], resolution(gene))
+    return np.nan_to_num(blur, posinf=0) / 2 + 1e-6 * np.abs(np.nan_to_num(gene)) + 1e-12
