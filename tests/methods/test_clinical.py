@@ -12,11 +12,11 @@ ROLES = {"covariates": ["age", "stage"], "strata": "site", "iterations": 10}
 def test_a_gene_that_echoes_a_covariate_or_stratum_is_not_chosen(make_clinical_cohort):
     X, y = make_clinical_cohort()
     noise = np.random.default_rng(1).normal(size=(2, len(X)))
-    X = X.assign(echo=X["age"] / 10 + 0.1 * noise[0], batch=(X["site"] == "north") + 0.05 * noise[1])
+    X = X.assign(echo=X["age"] / 10 - 6 + 0.1 * noise[0], local=(X["site"] == "north") + 0.05 * noise[1])
     genes = CoxSelector(**ROLES).fit(X, y).genes_
     assert set(genes[:2]) == {"g3", "g4"}
-    assert not {"echo", "batch"} & set(genes)
-    assert {"echo", "batch"} <= set(CoxSelector().fit(X.drop(columns=["age", "stage", "site"]), y).genes_)
+    assert not {"echo", "local"} & set(genes)
+    assert {"echo", "local"} <= set(CoxSelector().fit(X.drop(columns=["age", "stage", "site"]), y).genes_)
 
 
 def test_the_adjusted_fit_equals_lifelines(make_clinical_cohort):

@@ -174,7 +174,7 @@ def test_awkward_genes_do_not_stop_it(make_cohort):
     assert "g2" in chosen
     assert [len(chosen & group) for group in ({"g0", "copy"}, {"g1", "mirror"}, {"flat", "empty"})] == [1, 1, 0]
     assert selector.predict(X) == pytest.approx(selector.predict(X.fillna({"g2": X["g2"].mean()})))
-    separated = CoxSelector().fit(X.assign(clock=-y["time"].argsort().argsort()), y)
+    separated = CoxSelector(as_genes=["clock"]).fit(X.assign(clock=-y["time"].argsort().argsort()), y)
     assert separated.genes_[0] == "clock"
     assert np.isfinite(separated.signature_.coefficients).all()
 
