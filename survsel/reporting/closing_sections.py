@@ -20,6 +20,10 @@ REFERENCES = {
     "Holland 1975": "Adaptation in Natural and Artificial Systems. University of Michigan Press",
     "Nogueira et al. 2018": "On the stability of feature selection algorithms. J Mach Learn Res 18(174):1-54",
     "Paule and Mandel 1982": "Consensus values and weighting factors. J Res Natl Bur Stand 87:377-385",
+    "Piironen et al. 2020": (
+        "Projective inference in high-dimensional problems: prediction and feature selection. "
+        "Electron J Stat 14:2155-2197"
+    ),
     "Tibshirani 1997": "The lasso method for variable selection in the Cox model. Stat Med 16:385-395",
     "Uno et al. 2011": (
         "On the C-statistics for evaluating overall adequacy of risk prediction procedures with censored survival "

@@ -25,7 +25,9 @@ def formula_section(result: Result, signature: Signature) -> Section:
     preparation, horizons = signature.preparation, result.settings.times if isinstance(result, Validation) else []
     if isinstance(result, Application):
         signature = signature.genes_only() if result.settings.genes_only else signature
-        horizons, preparation = result.settings.times, result.origin.preparation or preparation
+        preparation = result.origin.preparation or preparation
+        asked = result.tables["risk_scores"].filter(like="survival_at_")
+        horizons = result.settings.times or [float(name.removeprefix("survival_at_")) for name in asked]
         # For one cohort, the table of genes holds that cohort's own centres and scales.
         is_within_cohort = result.settings.within_cohort and len(result.settings.cohorts) > 1
     columns = {"coefficient": "Coefficient"}

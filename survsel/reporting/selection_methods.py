@@ -20,7 +20,16 @@ BASELINE_WORDS = {
     "ridge": "a ridge Cox model of all genes",
     "random": "ridge Cox models of random gene lists of the same size",
 }
-_NEEDED = {"optimizer", "n_genes", "penalizer", "refine", "population", "iterations", "calibrate", "ties"}
+_SETTINGS = {"optimizer", "n_genes", "penalizer", "refine", "population", "iterations", "calibrate", "ties"}
+_TUNING = {"pool_size", "candidates", "median_penalizer"}
+_STEPS = {
+    "random start": "the best random starting list",
+    "local steps": "local steps on the starting lists",
+    "search": "the optimizer's later proposals",
+    "fill": "filling the list",
+    "last swaps": "a last round of swaps",
+}
+_LAMBDA = "\N{GREEK SMALL LETTER LAMDA}"
 
 
 def patients(result: Result) -> list[str]:
@@ -74,17 +83,21 @@ def how_selected(signature: Signature, steps: pd.DataFrame | None = None) -> lis
     if record.get("method") in BASELINE_WORDS:
         fitted = f"The signature of {genes} is {BASELINE_WORDS[record['method']]}."
         return [fitted, *_preparation(signature), *_model(signature)]
-    if not settings.keys() >= _NEEDED or not {"pool_size", "candidates"} <= tuning.keys():
-        if signature.scaling == "as written":
-            return [f"The signature is a given formula of {genes}, whose coefficients were used as written."]
-        return [f"The signature has {genes}. It carries no record of how they were chosen."]
-    return [
-        *_preparation(signature),
-        *_screening(settings, tuning),
-        *_search(signature, settings, tuning),
-        *_coefficients(signature, settings, tuning),
-        *_model(signature),
-    ]
+    if signature.scaling == "as written":
+        return [f"The signature is a given formula of {genes}, whose coefficients were used as written."]
+    if not (settings.keys() >= _SETTINGS and tuning.keys() >= _TUNING):
+        return [f"The signature has {genes}. It carries no full record of how they were chosen."]
+    if "signal" in tuning:  # only 0.1.0 recorded this
+        chosen = [
+            f"Version 0.1.0 of survsel chose {genes} from {tuning['pool_size']:,} screened candidates by a "
+            "ridge-penalised Cox partial likelihood (Cox 1972).",
+            *_search(settings),
+        ]
+    else:
+        chosen = [*_screening(settings, tuning), *_objective(settings, tuning), _length(signature, settings)]
+        chosen += [*_search(settings), *_gains(steps), _calibration(settings)]
+    final = "The reported coefficients are the final ones, and need no further factor."
+    return [*_preparation(signature), *chosen, final, *_model(signature)]
 
 
 def _preparation(signature: Signature) -> list[str]:
@@ -106,27 +119,73 @@ def _screening(settings: Mapping[str, Any], tuning: Mapping[str, Any]) -> list[s
         sentences.append("The candidates were restricted to a list given beforehand.")
     if settings.get("filter_p"):
         sentences.append(f"Only genes with p < {settings['filter_p']:g} in a univariate Cox score test were eligible.")
+    sentences.append(
+        f"A Bayesian Cox model (Cox 1972) of all {counted(tuning['candidates'], 'candidate gene')} served as the "
+        "reference: every gene had a small effect, whose scale was estimated by marginal likelihood, and any gene "
+        "could have a strong effect besides."
+    )
     if tuning["pool_size"] < tuning["candidates"]:
-        sentences.append(f"Screening kept {tuning['pool_size']:,} of the {tuning['candidates']:,} candidate genes.")
+        sentences.append(
+            f"Screening kept the {tuning['pool_size']:,} genes that, in forward selection, best reproduced the "
+            "reference model's risk score."
+        )
     return sentences
 
 
-def _search(signature: Signature, settings: Mapping[str, Any], tuning: Mapping[str, Any]) -> list[str]:
+def _objective(settings: Mapping[str, Any], tuning: Mapping[str, Any]) -> list[str]:
+    ties, penalty = str(settings["ties"]).capitalize(), f"{tuning['median_penalizer']:.3g}"
+    aim = f"list was chosen to maximise a ridge-penalised Cox partial likelihood, with {ties}'s rule for ties"
+    form = f"The penalty on a coefficient was {_LAMBDA} times its square times half the number of patients"
+    if settings["penalizer"] != "auto":
+        return [f"The {aim}.", f"{form}, with {_LAMBDA} = {penalty}."]
     return [
-        f"A list of {counted(len(signature.genes), 'gene')} was chosen to maximise a ridge-penalised Cox partial "
-        f"likelihood (Cox 1972), with {settings['ties'].capitalize()}'s rule for ties.",
-        f"Subsets were searched with {optimizer_in_words(settings['optimizer'])}, using a population of "
-        f"{settings['population']} for {counted(settings['iterations'], 'iteration')}.",
+        f"Following projection predictive selection (Piironen et al. 2020), the {aim}, in which each patient's event "
+        "was replaced by the number of events that the reference model expected.",
+        f"{form}; {_LAMBDA} (median {penalty}) was larger for genes of low variance, and smaller for genes with a "
+        "probable strong effect.",
     ]
 
 
-def _coefficients(signature: Signature, settings: Mapping[str, Any], tuning: Mapping[str, Any]) -> list[str]:
-    if settings["n_genes"] is None or not settings["calibrate"] or "slope" not in signature.provenance:
-        return ["The size of the coefficients was not calibrated."]
-    return [
-        "The overall size of the coefficients was calibrated on patients held out in inner folds. The reported "
-        "coefficients are the final ones, and need no further factor."
+def _length(signature: Signature, settings: Mapping[str, Any]) -> str:
+    genes = counted(len(signature.genes), "gene")
+    if settings["n_genes"] is None:
+        return f"The length had no limit, but the share of genes kept was added to the loss; the list has {genes}."
+    if settings.get("panel") == "shortest":
+        return f"The list is the shortest panel that reproduced the reference about as well as the longest: {genes}."
+    if settings["n_genes"] == "auto" and settings.get("panel") is None:
+        share = signature.provenance["tuning"].get("constants", {}).get("least_share")
+        least = "too little" if share is None else f"under {share:.1%}"
+        return f"The list ended at its size limit or where a gene added {least} to the variance reproduced: at {genes}."
+    return f"The length of {genes} was specified by the analyst."
+
+
+def _search(settings: Mapping[str, Any]) -> list[str]:
+    budget = f"a population of {settings['population']} and at most {counted(settings['iterations'], 'iteration')}"
+    sentences = [f"Lists were proposed by {optimizer_in_words(settings['optimizer'])}, with {budget}."]
+    if settings["refine"] and settings["n_genes"] is not None:
+        sentences.append("They were improved by local steps that add and swap genes, until the search stalled.")
+    return sentences
+
+
+def _gains(steps: pd.DataFrame | None) -> list[str]:
+    """Each step's credit. One that added nothing is said to."""
+    if steps is None:
+        return []
+    credits = [
+        f"{'nothing' if abs(gain) < 0.005 else f'{gain:.2f}'} from {_STEPS[step]}"
+        for step, gain in zip(steps["step"], steps["gain"], strict=True)
+        if step in _STEPS
     ]
+    return [f"In penalised log-likelihood, the search gained {in_a_row(credits)}."]
+
+
+def _calibration(settings: Mapping[str, Any]) -> str:
+    if settings["n_genes"] is None or not settings["calibrate"]:
+        return "The size of the coefficients was not calibrated."
+    return (
+        "The gene score was calibrated to the slope that the reference model implies for new patients, with further "
+        "shrinkage if the evidence for any effect was weak."
+    )
 
 
 def _model(signature: Signature) -> list[str]:

@@ -9,7 +9,7 @@ from survsel.errors import counted
 from survsel.reporting.closing_sections import closing_sections, optimizer_in_words
 from survsel.reporting.page import Page, Plot, Section, Table
 from survsel.reporting.study_plots import study_plots
-from survsel.reporting.wording import in_a_row, number
+from survsel.reporting.wording import DASH, in_a_row, number
 from survsel.studies.comparison import CONTROL
 from survsel.studies.results import PROTOCOL_NAMES, Study
 from survsel.studies.trials import HONEST, PAPER
@@ -23,6 +23,11 @@ _CAPTIONS = {
     "boxes-score": "The score on the test rows. Each dot is a run; boxes show the median and quartiles.",
 }
 _SOURCES = {"ranks": "ranks", "convergence": "convergence", "boxes": "runs"}
+_PUBLISHED_MEASURES = (
+    ("accuracy_mean", "Mean accuracy (apparent)", ".3f"),
+    ("n_selected_mean", "Mean features", ".1f"),
+    ("n_selected_best", "Fewest features", ".0f"),
+)
 _INTRODUCTIONS = {
     HONEST: "The search never saw the test rows, so the scores are held out. Fitness is apparent.",
     PAPER: (
@@ -118,10 +123,24 @@ def _published(study: Study) -> Section:
                 "published",
             )
         )
+    tables += _accuracy_and_size(study, proposed)
     introduction = "published.csv holds every figure beside ours."
     if figures["flag"].astype("string").fillna("").str.contains("other_scale").any():
         introduction += " A published figure that is on another scale cannot be compared with ours."
     return Section("Beside the paper", [introduction], tables=tables)
+
+
+def _accuracy_and_size(study: Study, optimizer: str) -> list[Table]:
+    rows, columns = study.rows("published", optimizer=optimizer), {}
+    for measure, name, form in _PUBLISHED_MEASURES:
+        figures = rows[rows["measure"] == measure].set_index("dataset")
+        if len(figures):
+            pairs = zip(figures["published"], figures["ours"], strict=True)
+            columns[name] = pd.Series([f"{number(a, form)} / {number(b, form)}" for a, b in pairs], figures.index)
+    if not columns:
+        return []
+    cells = pd.DataFrame(columns).fillna(DASH).rename_axis("Data set").reset_index()
+    return [Table(f"The figures of {optimizer}: published / here.", cells, ["Data set"], "published")]
 
 
 def _leak(study: Study) -> Section:

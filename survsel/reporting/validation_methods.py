@@ -7,6 +7,7 @@ import pandas as pd
 
 from survsel.errors import counted
 from survsel.evaluation.by_cohort import POOLED
+from survsel.reporting.findings import METHOD_WORDS
 from survsel.reporting.results import Application, Validation, ValidationSettings
 from survsel.reporting.selection_methods import BASELINE_WORDS, trained_on
 from survsel.reporting.wording import TRANSFORMS, duration, endpoint_name, in_a_row
@@ -89,7 +90,7 @@ def how_applied(result: Application, tables: Tables) -> list[str]:
     for name, used in result.adapted.items():
         if lacking := len(signature.genes) - len(used.genes):
             cohort = f"The cohort {name}" if len(result.adapted) > 1 else "The cohort"
-            sentences.append(f"{cohort} lacked {lacking} of its genes, which were left out.")
+            sentences.append(f"{cohort} lacked {lacking} of its genes, and was scored by the others.")
     transform = result.origin.preparation.get("transform")
     if transform in TRANSFORMS and len(settings.cohorts) == 1:
         sentences.append(f"Expression was taken as {TRANSFORMS[transform]}.")
@@ -138,7 +139,8 @@ def _measures(tables: Tables, horizons: Sequence[float], unit: str | None) -> li
 
 
 def _rivals(tables: Tables, names: Sequence[str], is_refitted: bool) -> list[str]:
-    rivals = [BASELINE_WORDS.get(name, name) if is_refitted else name for name in names]
+    words = BASELINE_WORDS if is_refitted else METHOD_WORDS
+    rivals = [words.get(name, name) for name in names]
     if (tables["validation"]["method"] == "clinical").any():
         rivals.append("a Cox model of the covariates alone")
     if not rivals:

@@ -1,14 +1,26 @@
 """The methods say what was done, in words that can be pasted, and cite what the references list."""
 
 import re
+from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 from survsel.optimizers import OPTIMIZERS
 from survsel.reporting.closing_sections import closing_sections, optimizer_in_words
+from survsel.reporting.selection_methods import how_selected
 
 SAYS = {
-    "signal": ["1 repeat of 3-fold", "3 permutations", "population of 6", "Tibshirani 1997", "do not state"],
+    "signal": [
+        "1 repeat of 3-fold",
+        "3 permutations",
+        "population of 6",
+        "Tibshirani 1997",
+        "do not state",
+        "length of 8 genes",
+    ],
+    "noise": ["Screening kept the 40", "reference model expected", "from the best random starting list"],
+    "unlimited": ["\N{GREEK SMALL LETTER LAMDA} = 1.", "had no limit", "was not calibrated"],
     "clinical": ["kept age, stage and g1 without penalty", "stratified by site", "the covariates alone"],
     "covariates": ["AUC at 1 year, 2 years and 3 years", "tertiles", "measured in months"],
     "logged": ["log2(expression + 1)", "overall survival, the time to death", "was not estimated"],
@@ -17,7 +29,7 @@ SAYS = {
     "other unit": ["own means and standard deviations"],
     "genes only": ["without the covariates"],
     "published": ["used as written", "log2(expression + 1)", "each cohort's own scores"],
-    "version 1": ["181 patients with 105 events", "The cohort (rchop) comprised 233 patients"],
+    "version 1": ["181 patients with 105 events", "Version 0.1.0", "The cohort (rchop) comprised 233 patients"],
     "baseline": ["is a Cox lasso"],
     "foreign": ["a pipeline of StandardScaler and CoxPHSurvivalAnalysis", "3 splits"],
     "knn": ["0.9 times the leave-one-out error rate of a 5-nearest-neighbour", "stratified by class"],
@@ -25,11 +37,12 @@ SAYS = {
     "reproduce": ["papers' protocol", "Ibrahim et al. 2021"],
 }
 NEVER_SAYS = {
-    "unlimited": "Screening|swap|was calibrated|lasso",
+    "unlimited": "Screening|swap|projection|was calibrated|lasso",
     "published": "ridge|trained on|Breslow",
     "baseline": "aoaga",
     "no outcomes": "own means|Harrell",
     "foreign": "gene",
+    "version 1": "reference",
 }
 _AUTHORS = r"[A-Z]\w+(?:, [A-Z]\w+)?(?: and [A-Z]\w+| et al\.)? (?:19|20)\d\d"
 
@@ -60,3 +73,15 @@ def test_every_cited_work_is_in_the_references_and_the_reverse(report_of, kind):
 def test_each_optimizer_has_a_whole_reference(name):
     _, references, _ = closing_sections([], [[optimizer_in_words(name)]])
     assert [point for point in references.points if not re.search("doi:|Press|Wesley", point)] == []
+
+
+def test_an_optimizer_that_added_nothing_gets_no_credit(result_of):
+    steps = pd.DataFrame({"step": ["no genes", "random start", "local steps", "search"], "gain": [0, 12.5, 3.25, 0]})
+    text = " ".join(how_selected(result_of("noise").signature, steps))
+    assert "3.25 from local steps on the starting lists and nothing from the optimizer's later proposals" in text
+
+
+@pytest.mark.parametrize("record", [{}, {"settings": {"optimizer": "aoa"}, "tuning": {}}])
+def test_a_signature_that_was_edited_by_hand_claims_no_method(result_of, record):
+    [sentence] = how_selected(replace(result_of("noise").signature, provenance=record))
+    assert "no full record" in sentence
