@@ -163,6 +163,8 @@ def plot_heat_map(result: Result, ax: Axes | None = None) -> Axes:
 def plot_search(result: Result, ax: Axes | None = None) -> Axes:
     """The best loss so far against evaluations, in the search on all the patients.
 
+    If the search stalled within its first population, there is no curve, and the plot shows each step's gain.
+
     Parameters
     ----------
     result
@@ -181,13 +183,26 @@ def plot_search(result: Result, ax: Axes | None = None) -> Axes:
     >>> result = survsel.validate(survsel.CoxSelector(), load("nsbcd"), repeats=1)
     >>> ax = survsel.plot_search(result)
     """
-    history, ax = plot_parts.table(result, "history", SELECTED), plot_parts.new_axes(ax)
+    history = plot_parts.table(result, "history", SELECTED)
+    if len(history) == 1 and "steps" in result.tables:
+        return _plot_steps(result.tables["steps"][1:], ax)
+    ax = plot_parts.new_axes(ax)
     look: Any = {"color": plot_parts.BLUE, "linewidth": 1.4, "marker": "o", "markersize": 4, "markevery": [-1]}
     ax.step(history["evaluations"], history["loss"], where="post", **look)
     ax.set_xlim(left=0)
     ax.ticklabel_format(axis="y", useOffset=False)
     ax.locator_params(nbins=5)
     return plot_parts.finish(ax, "Convergence of the search", "apparent", "Evaluations", "Best loss (lower is better)")
+
+
+def _plot_steps(steps: pd.DataFrame, ax: Axes | None) -> Axes:
+    ax = plot_parts.new_axes(ax, len(steps), per_row=0.3)
+    bars = ax.barh(range(len(steps)), steps["gain"], 0.6, color=plot_parts.BLUE)
+    ax.bar_label(bars, fmt="{:z.2f}", padding=3, fontsize=style.FONT_SIZE - 1)
+    ax.margins(x=0.25)
+    ax.locator_params(axis="x", nbins=4)
+    plot_parts.label_rows(ax, list(steps["step"].str.capitalize()))
+    return plot_parts.finish(ax, "Steps of the search", "apparent", "Gain in penalised log-likelihood", grid="x")
 
 
 def plot_risks(result: Result, ax: Axes | None = None) -> Axes:

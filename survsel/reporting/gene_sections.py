@@ -33,7 +33,8 @@ def gene_sections(result: Result) -> list[Section]:
         plots.append(Plot("risks", gene_plots.plot_risks(result), "Each patient's risk and group.", "risk_scores"))
     if "history" in tables:
         caption = "The search on all patients. A better fit need not predict better."
-        plots.append(Plot("search", gene_plots.plot_search(result), caption, "history"))
+        source = "history" if len(tables["history"]) > 1 else "steps"
+        plots.append(Plot("search", gene_plots.plot_search(result), caption, source))
     shown = [_steps_table(tables["steps"])] if "steps" in tables else []
     return [Section("The genes", plots=plots, tables=shown)] if plots else []
 

@@ -90,7 +90,7 @@ def how_selected(signature: Signature, steps: pd.DataFrame | None = None) -> lis
     if "signal" in tuning:  # only 0.1.0 recorded this
         chosen = [
             f"Version 0.1.0 of survsel chose {genes} from {tuning['pool_size']:,} screened candidates by a "
-            "ridge-penalised Cox partial likelihood (Cox 1972).",
+            f"ridge-penalised Cox partial likelihood (Cox 1972; median penalizer {tuning['median_penalizer']:.3g}).",
             *_search(settings),
         ]
     else:
@@ -155,7 +155,10 @@ def _length(signature: Signature, settings: Mapping[str, Any]) -> str:
     if settings["n_genes"] == "auto" and settings.get("panel") is None:
         share = signature.provenance["tuning"].get("constants", {}).get("least_share")
         least = "too little" if share is None else f"under {share:.1%}"
-        return f"The list ended at its size limit or where a gene added {least} to the variance reproduced: at {genes}."
+        return (
+            f"The length of the list, {genes}, was the size limit or that beyond which a further gene added {least} to the "
+            "variance reproduced."
+        )
     return f"The length of {genes} was specified by the analyst."
 
 
@@ -163,7 +166,7 @@ def _search(settings: Mapping[str, Any]) -> list[str]:
     budget = f"a population of {settings['population']} and at most {counted(settings['iterations'], 'iteration')}"
     sentences = [f"Lists were proposed by {optimizer_in_words(settings['optimizer'])}, with {budget}."]
     if settings["refine"] and settings["n_genes"] is not None:
-        sentences.append("They were improved by local steps that add and swap genes, until the search stalled.")
+        sentences.append("They were improved by local steps that add and swap genes, until that no longer helped.")
     return sentences
 
 

@@ -145,7 +145,7 @@ def _rivals(tables: Tables, names: Sequence[str], is_refitted: bool) -> list[str
         rivals.append("a Cox model of the covariates alone")
     if not rivals:
         return []
-    return [f"On the same patients, paired comparisons were made with {in_a_row(rivals)}."]
+    return [f"On the same patients, paired comparisons were made {in_a_row(f'with {rival}' for rival in rivals)}."]
 
 
 def _pooling(tables: Tables, evaluation: str) -> list[str]:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -236,3 +237,9 @@ def test_any_small_or_tied_cohort_has_a_report(result_of, make_cohort, tmp_path_
     page = survsel.write_report(result, tmp_path_factory.mktemp("tied") / "report.html").read_text(encoding="utf-8")
     assert f"{patients} patients, {y['event'].sum()} event" in page
     assert ">nan" not in page
+
+
+def test_a_search_that_stalled_at_once_shows_its_steps(result_of):
+    result = result_of("noise")
+    stalled = replace(result, tables=result.tables | {"history": result.tables["history"].head(1)})
+    assert [bar.get_width() for bar in survsel.plot_search(stalled).patches] == list(result.tables["steps"]["gain"][1:])

@@ -34,7 +34,7 @@ EXPECTED = {
     "foreign": (6, "The model predicts better than chance"),
     "external": (6, "The list predicts better than chance in this external cohort."),
     "adjusted": (10, "With the genes, the model beats both"),
-    "each cohort": (10, "The list predicts better than chance in these"),
+    "each cohort": (10, "The list predicts better than chance in these 3 external cohorts."),
     "published": (6, "The list predicts better than chance"),
     "apparent": (4, "This is no validation"),
     "one patient": (3, "These patients are too few"),
