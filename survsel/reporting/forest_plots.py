@@ -72,7 +72,7 @@ def plot_forest(result: Result, ax: Axes | None = None, *, metric: str = "harrel
         style.add_legend(ax, handles.values(), map(plot_parts.method_label, handles), "below", 2, label_lines=2)
     if metric == "harrell_c":
         ax.axvline(0.5, **REFERENCE)
-        ax.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
+        ax.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
         xlabel = plot_parts.concordance_label(result.origin)
     else:
         xlabel = _ratio_axis(ax, result)

@@ -156,8 +156,8 @@ def _length(signature: Signature, settings: Mapping[str, Any]) -> str:
         share = signature.provenance["tuning"].get("constants", {}).get("least_share")
         least = "too little" if share is None else f"under {share:.1%}"
         return (
-            f"The length of the list, {genes}, was the size limit or that beyond which a further gene added {least} to the "
-            "variance reproduced."
+            f"The length of the list, {genes}, was the size limit or that beyond which a further gene added "
+            f"{least} to the variance reproduced."
         )
     return f"The length of {genes} was specified by the analyst."
 
