@@ -72,7 +72,7 @@ def beyond_chance(p: np.ndarray, largest: np.ndarray | float = 1.0, copies: int 
     found = np.arange(1, len(order) + 1)
     is_excess = pdtrc(np.ceil(found / copies) - 1, expected / copies) < FALSE_ALARM / found
     # Only the tests that are left can still give a false finding.
-    left = 1 - (found - 1) / max(np.count_nonzero(limits), 1)
+    left = 1 - (found - 1) / max(int(np.count_nonzero(limits)), 1)
     # The last finding must also follow closely on those before it, and not merely shelter behind them.
     step = (expected - np.append(np.zeros(copies), expected)[: len(order)]) / copies
     accepted = np.flatnonzero(is_excess & (np.maximum(expected / found, 2 * step) * left <= FALSE_DISCOVERY))

@@ -96,7 +96,7 @@ def _is_worded_unlike_genes(name: str, names: Sequence[str]) -> bool:
     others = [names[column] for column in evenly(np.arange(len(names)), 100)]
     # A platform's control probes end as the others do.
     alike = [style(other) == style(name) or other[-3:] == name[-3:] for other in others]
-    return style(name)[0] and np.mean(alike) < 0.2
+    return style(name)[0] and sum(alike) < len(alike) / 5
 
 
 def _far_out(summary: Summary, judged: np.ndarray) -> np.ndarray:
@@ -144,7 +144,9 @@ def _unlike_counts(
     coded = values[np.ix_(evenly(rows, 500), codes)]
     mean, known = np.nanmean(coded, axis=0), (~np.isnan(coded)).sum(axis=0)
     dispersion = np.nansum((coded - mean) ** 2, axis=0) / np.where(mean > 0, mean, np.nan)
-    steady = codes[chdtr(known - 1, dispersion) < FALSE_ALARM / max(len(codes), 1)]
-    if len(steady) <= len(whole) // 5:
+    chance = chdtr(known - 1, dispersion)
+    # Rounded intensities are whole too, but obey no such law; then many columns are steady.
+    if (chance < 0.01).sum() <= min(FEWEST, len(whole) // 5) + len(codes) / 100:
+        steady = codes[(chance < FALSE_ALARM / max(len(codes), 1)) & (summary.high[codes] <= _MOST_LEVELS)]
         found |= dict.fromkeys(steady, "it varies less than a count can, like a code")
     return found

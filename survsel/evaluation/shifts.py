@@ -92,7 +92,7 @@ def find_outliers(
     return [
         f"{names[gene]} is {values[far[:, gene], gene][0]:g} for {listed(np.array(ids, object)[far[:, gene]])}, where "
         f"values near {centers[gene]:.3g} are usual."
-        for gene in np.flatnonzero(far.any(axis=0))
+        for gene in np.flatnonzero(far.any(axis=0)).tolist()
     ]
 
 
@@ -146,7 +146,7 @@ def _stretched(standard: np.ndarray, names: Sequence[str], weights: np.ndarray, 
         is_odd = wide >= np.median(wide)
     elif len(names) >= 3 and np.median(narrow) < np.exp(-noise / np.sqrt(len(names))) / limit:
         is_odd = narrow < 1 / limit
-    genes = [names[gene] for gene in np.flatnonzero(is_odd)]
+    genes = [names[gene] for gene in np.flatnonzero(is_odd).tolist()]
     if not genes:
         return Shifts([], [])
     ratio = np.median(narrow[is_odd])

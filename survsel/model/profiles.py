@@ -119,12 +119,13 @@ def _closest_pairs(distances: np.ndarray, share: float) -> tuple[np.ndarray, np.
 def _fitted(new: np.ndarray, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """``new`` after the line for each gene, with or without a log, that best takes these rows to ``targets``."""
     with np.errstate(all="ignore"):
-        options = [
+        options = (
             (new, targets, np.positive),
             (np.log1p(new), targets, np.positive),
             (np.log(new), targets, np.positive),
-        ]
-        options += [(new, np.log1p(targets), np.expm1), (new, np.log(targets), np.exp)]
+            (new, np.log1p(targets), np.expm1),
+            (new, np.log(targets), np.exp),
+        )
         fits = []
         for x, y, back in options:
             # Theil and Sen's line, which wrong pairs do not sway.

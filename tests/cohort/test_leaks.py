@@ -55,6 +55,11 @@ def test_strong_sparse_and_bimodal_genes_are_kept(patients, effect, seed, counts
     assert found(np.log2(frame + 1), event, time) == {}
 
 
+def test_rounded_intensities_are_not_taken_for_codes():
+    frame, event, time, _ = cohort()
+    assert found((2 ** ((frame - 4) / 2)).round(), event, time) == {}
+
+
 def test_genes_of_a_batch_with_shorter_follow_up_are_kept():
     frame, event, time, rng = cohort(600)
     late = rng.random(600) < 0.5
