@@ -45,15 +45,17 @@ def descend(pool: Pool, start: np.ndarray, size: int, tries: int) -> tuple[np.nd
         np.dot(pool.rough, pool.rough[start[place]], shared[place])
     value = _fit(pool, members[:count], coefficients[:count], shared, count)
     while count != size or (tries > 0 and size > pool.n_fixed):
-        gains, costs = _forecast(pool, members[:count], coefficients[:count], shared[:count])
+        gains, drops = _forecast(pool, members[:count], coefficients[:count], shared[:count])
         if count > size:
-            place, count = _best(costs, pool.n_fixed, count), count - 1
+            place = _best(drops, pool.n_fixed, count)
+            count -= 1
             members[place], coefficients[place] = members[count], coefficients[count]
             np.dot(pool.rough, pool.rough[members[place]], shared[place])
             value = _fit(pool, members[:count], coefficients[:count], shared, count)
             continue
         if count < size:
-            place, count = count, count + 1
+            place = count
+            count += 1
             members[place], coefficients[place] = _best(gains[place], pool.n_fixed, gains.shape[1]), 0.0
             value = _fit(pool, members[:count], coefficients[:count], shared, place)
         else:
@@ -167,7 +169,8 @@ def _forecast(
     overlaps = np.dot(inverse, shared)  # the regression of every variable on the members
 
     gains, drops = np.empty((count + 1, width), np.float32), np.empty(count, np.float32)
-    left, weight = np.empty(width, np.float32), np.float32(pool.weight)  # the curvature that the members leave
+    weight = np.float32(pool.weight)
+    left = np.empty(width, np.float32)  # the curvature that the members leave
     for variable in range(width):
         left[variable] = pool.weight * pool.squares[variable] * LIFT + pool.penalty[variable] + 1e-6
     for place in range(count):
@@ -177,7 +180,8 @@ def _forecast(
         gains[count, variable] = slopes[variable] * slopes[variable] / left[variable]
     for place in range(count):
         precision, coefficient = weight / inverse[place, place], np.float32(coefficients[place])
-        drop = drops[place] = -coefficient * coefficient * precision
+        drop = -coefficient * coefficient * precision
+        drops[place] = drop
         for variable in range(width):
             overlap = overlaps[place, variable]
             slope = slopes[variable] + overlap * coefficient * precision

@@ -100,7 +100,8 @@ def maximise(
                 gradient[variable] = step[variable]
             if attempt > 0:
                 moves[known, size] = inner(moves[known], changes[known], size)
-                known += moves[known, size] > 0
+                if moves[known, size] > 0:
+                    known += 1
             _direction(factor, moves, changes, known, step)
             promised = inner(gradient, step, size) / 2
             # A stale factor can understate what is left, so a fit that converges slowly ends on a fresh one.
@@ -110,7 +111,8 @@ def maximise(
                 break
             np.dot(step, design, shift)
             length, taken, reached = 1.0, 0.0, -np.inf
-            while not value - 1e-12 * (1 + abs(value)) <= reached < np.inf:
+            no_worse = value - 1e-12 * (1 + abs(value))
+            while not no_worse <= reached < np.inf:
                 if length < 1e-12:
                     return np.nan
                 add(scores, length - taken, shift)

@@ -21,7 +21,8 @@ def standardise_in_place(values: np.ndarray) -> Scaling:
     """Learn the scaling of float64 ``values`` (n, p), and apply it to them, with 0 for gaps and constant columns."""
     center = values.mean(axis=0)
     values -= np.nan_to_num(center)
-    if (gappy := np.isnan(center)).any():
+    gappy = np.isnan(center)
+    if gappy.any():
         columns = values[:, gappy]
         center[gappy] = np.nansum(columns, axis=0) / np.maximum(np.isfinite(columns).sum(axis=0), 1)
         values[:, gappy] = np.nan_to_num(columns - center[gappy])

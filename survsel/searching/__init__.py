@@ -1,1 +1,1 @@
-"""The search driver, and the local steps that can be brought into it."""
+"""The search driver, and the search that adds local steps to it."""
