@@ -23,6 +23,12 @@ class Account:
 
     ``warnings`` are those of the ``lines`` that belong at the top of a summary. ``exclusions`` counts the samples that
     were left out, by the reason.
+
+    Examples
+    --------
+    >>> from data_loaders import load
+    >>> load("dlbcl").account.lines[-1]
+    'The outcome is overall survival, in years.'
     """
 
     lines: list[str] = field(default_factory=list)
@@ -84,6 +90,13 @@ class Dataset:
         From `read_cohorts`: every cohort by its name, with all its own genes.
     tests : list of str
         Those of the ``cohorts`` that are not in ``X``, but kept for validation.
+
+    Examples
+    --------
+    >>> from data_loaders import load
+    >>> data = load("nsbcd")
+    >>> data.X.shape, data.y.dtype.names
+    ((115, 549), ('event', 'time'))
     """
 
     name: str

@@ -20,7 +20,15 @@ _COEFFICIENT = re.compile(r"((cox|lasso|regression)_)?(coef(f|fs|s|ficients?)?|b
 
 
 class Formula(NamedTuple):
-    """A risk score: the sum over genes of coefficient x (value - center) / scale, or of coefficient x value."""
+    """A risk score: the sum over genes of coefficient x (value - center) / scale, or of coefficient x value.
+
+    Examples
+    --------
+    >>> from survsel import Signature
+    >>> formula = Formula({"CHI3L1": 0.4}, centers=None, scales=None, symbols={})
+    >>> Signature.from_coefficients(formula.coefficients, formula.centers, formula.scales)
+    <Signature of CHI3L1>
+    """
 
     coefficients: dict[str, float]
     centers: dict[str, float] | None

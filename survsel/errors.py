@@ -5,7 +5,15 @@ from numbers import Integral
 
 
 class InputError(ValueError):
-    """Data or settings that cannot be used. The message names the cause and the way out."""
+    """Data or settings that cannot be used. The message names the cause and the way out.
+
+    Examples
+    --------
+    >>> from survsel import Signature
+    >>> Signature.from_coefficients({})
+    Traceback (most recent call last):
+    survsel.errors.InputError: A formula needs at least one gene, each once, with finite numbers and a positive scale.
+    """
 
 
 def require_count(name: str, value: object, minimum: int) -> int:

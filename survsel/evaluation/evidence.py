@@ -27,7 +27,13 @@ SHARED_TRAINING = 2.0
 
 
 class Estimate(NamedTuple):
-    """A figure, its 95% interval, and who was measured. ``note`` says why a number is NaN."""
+    """A figure, its 95% interval, and who was measured. ``note`` says why a number is NaN.
+
+    Examples
+    --------
+    >>> Estimate(0.66, 0.58, 0.74, "external").lower
+    0.58
+    """
 
     estimate: float
     lower: float

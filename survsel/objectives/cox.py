@@ -40,6 +40,15 @@ class CoxObjective:
         lifelines has Efron's rule only.
     likelihood_weight : float
         Below 1, the rest of the loss is the share of genes selected.
+
+    Examples
+    --------
+    >>> from data_loaders import load
+    >>> from survsel import search
+    >>> data = load("nsbcd")
+    >>> loss = CoxObjective().bind(data.X, data.y)
+    >>> search(loss, data.X.shape[1], max_features=3).mask.shape
+    (549,)
     """
 
     penalizer: float = 0.1
@@ -69,6 +78,11 @@ class CoxObjective:
             In every model, without penalty.
         strata : array (n,), optional
             Each stratum has its own baseline hazard.
+
+        Returns
+        -------
+        callable
+            The loss for `search`. Its ``log_likelihood(masks)`` gives the penalised log-likelihoods.
         """
         frame = as_frame(X)
         outcome = as_outcome(y, X)

@@ -115,6 +115,15 @@ class KNNObjective:
     error : {"rate", "rmse"}
         The share of wrong labels; or, only to replicate Ewees et al. 2021, the root mean squared difference between
         classes numbered 0, 1, ... in sorted order.
+
+    Examples
+    --------
+    >>> from data_loaders import load
+    >>> from survsel import search
+    >>> data = load("wine")
+    >>> loss = KNNObjective().bind(data.X, data.y)
+    >>> search(loss, data.X.shape[1], max_features=3).mask.shape
+    (13,)
     """
 
     n_neighbors: int = 5
@@ -138,6 +147,11 @@ class KNNObjective:
         split : (training rows, scored rows), optional
             Without it the error is leave-one-out on X. Either way the scored rows steer the search, so their error
             flatters the subset it finds.
+
+        Returns
+        -------
+        callable
+            The loss for `search`. Its ``error(mask)`` gives the error alone.
         """
         frame = as_frame(X)
         return KNNLoss(self, as_numbers(frame), *as_classes(y, X), split)

@@ -170,6 +170,14 @@ class Application(Result):
         "external"; "apparent" if the patients include some from training; None without outcomes.
     adapted : dict
         For each cohort, the signature on its platform and, if it has outcomes, with its baseline.
+
+    Examples
+    --------
+    >>> from data_loaders import load
+    >>> from survsel import CoxSelector, apply
+    >>> result = apply(CoxSelector().fit(load("chop")), load("rchop"))
+    >>> result.evaluation, list(result.adapted)
+    ('external', ['rchop'])
     """
 
     command: ClassVar[str] = "apply"
@@ -192,6 +200,14 @@ class Selection(Result):
         The lasso and other short baselines, fitted on every patient, for `apply` to set beside the signature.
     tests : Application or None
         The signature in the cohorts marked ``test``.
+
+    Examples
+    --------
+    >>> from data_loaders import load
+    >>> from survsel import CoxSelector, describe
+    >>> data = load("nsbcd")
+    >>> len(describe(CoxSelector(n_genes=5).fit(data), data).panel(3).genes)
+    3
     """
 
     selector: Any
@@ -221,6 +237,13 @@ class Validation(Selection):
     settings : ValidationSettings
     p_values : dict
         "harrell_c" and "log_rank" after a permutation test, and empty otherwise.
+
+    Examples
+    --------
+    >>> from data_loaders import load
+    >>> from survsel import CoxSelector, validate
+    >>> validate(CoxSelector(), load("nsbcd"), repeats=1).settings.scheme
+    'folds'
     """
 
     settings: ValidationSettings

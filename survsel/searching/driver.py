@@ -97,6 +97,12 @@ def search(
     Returns
     -------
     SearchResult
+
+    Examples
+    --------
+    >>> found = search(lambda masks: (masks != [True, False, True, False]).sum(axis=1), 4)
+    >>> found.mask.tolist()
+    [True, False, True, False]
     """
     if not callable(loss):
         raise InputError(f"loss must be a function of masks, such as CoxObjective().bind(X, y), not {loss!r}.")

@@ -41,7 +41,17 @@ class _Table:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """Tidy tables, each also an attribute. Only `reproduce` gives ``published`` and, for classes, ``leak``."""
+    """Tidy tables, each also an attribute. Only `reproduce` gives ``published`` and, for classes, ``leak``.
+
+    Examples
+    --------
+    >>> from data_loaders import load
+    >>> from survsel import compare
+    >>> data = load("wine")
+    >>> study = compare({"wine": (data.X, data.y)}, ["aoaga", "ga"], runs=3, iterations=10)
+    >>> len(study.rows("runs", optimizer="ga"))
+    3
+    """
 
     title: str
     settings: dict[str, Any]
