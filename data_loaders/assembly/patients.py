@@ -8,11 +8,11 @@ import pandas as pd
 from data_loaders.assembly.clinical import column_named
 from data_loaders.assembly.identifiers import barcode, is_tumour, patient_barcode, sample_type
 from data_loaders.assembly.layout import Matrix
-from data_loaders.assembly.levels import level_key
 from data_loaders.dataset import Account
 from data_loaders.errors import DataError
 from data_loaders.files.tables import as_text
 from survsel.cohort import vocabulary
+from survsel.cohort.levels import level_key
 from survsel.errors import listed
 
 Keep = Mapping[str, object] | Iterable[str] | str | None

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from data_loaders.assembly.levels import is_text, level_key
+from data_loaders.assembly.levels import is_text
 from data_loaders.dataset import Account, Dataset
 from data_loaders.errors import DataError
 from data_loaders.files.tables import as_text
 from survsel.cohort import vocabulary
+from survsel.cohort.levels import level_key
 from survsel.errors import listed
 
 # Ages in years, months and days differ by more than this.

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.chance import evenly
 from survsel.cohort.outcome import Outcome
 from survsel.evaluation import external
 from survsel.evaluation.adjustment import ScoredPatients, adjustment_tables
-from survsel.evaluation.batches import Batch, find_batches
+from survsel.evaluation.batches import SAMPLED_GENES, Batch, find_batches
 from survsel.evaluation.by_cohort import by_cohort
 from survsel.evaluation.evidence import Evidence, Label, Scores, as_horizons, score
 from survsel.evaluation.external import Scored
@@ -65,10 +66,14 @@ def external_figures(scored: Mapping[str, Scored], settings: ApplicationSettings
     if "tests" in adjusted:
         adjusted["tests"] = stack([tables["tests"], adjusted["tests"]])
     batches = []
-    for own, clinical, seen, _ in patients.values():
+    for name, (own, clinical, seen, _) in patients.items():
         apart = clinical.drop(columns=first.ours.signature.strata, errors="ignore")
-        batches += find_batches(apart, own, seen.event, seen.time)
+        batches += find_batches(apart, own, seen.event, seen.time, _some_genes(counted[name].cohort.frame))
     return Figures(tables | adjusted, label, list(counted), horizons, batches, notes)
+
+
+def _some_genes(frame: pd.DataFrame) -> np.ndarray:
+    return frame.iloc[:, evenly(np.arange(frame.shape[1]), SAMPLED_GENES)].select_dtypes("number").to_numpy(float)
 
 
 def _joined(outcomes: list[Outcome]) -> Outcome:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.chance import evenly
 from survsel.cohort.cohort import Cohort
 from survsel.evaluation.adjustment import ScoredPatients, adjustment_tables
-from survsel.evaluation.batches import Batch, find_batches
+from survsel.evaluation.batches import SAMPLED_GENES, Batch, find_batches
 from survsel.evaluation.by_cohort import by_cohort
 from survsel.evaluation.evidence import Evidence, Label, Scores, score
 from survsel.evaluation.fold_tables import fold_tables, gene_frequencies, list_figures
@@ -40,7 +41,7 @@ def doubts_about(training: Training) -> Doubts:
         return Doubts(candidates=len(cohort.candidates))
     if len(cohort.candidates) < FEWEST_TO_JUDGE:
         return Doubts()
-    some = cohort.candidates[:: 1 + len(cohort.candidates) // MOST_TO_JUDGE]
+    some = evenly(cohort.candidates, MOST_TO_JUDGE)
     matrix = GeneMatrix.read(training.standardised, some, training.sets, training.fixed)
     share = float(np.mean(p_values(matrix) < 0.05))
     return Doubts(share_significant=share if share >= FILTERED_SHARE else None)
@@ -128,7 +129,7 @@ def _batches(parts: Sequence[HeldOut], cohort: Cohort) -> list[Batch]:
     for name in cohort.studies if len(clinical.columns) else ():
         places = np.flatnonzero((cohort.study == name) & ~np.isnan(ranking))
         own = cohort.among(places)
-        genes = own.values(own.candidates[:: 1 + len(own.candidates) // MOST_TO_JUDGE])
+        genes = own.values(evenly(own.candidates, SAMPLED_GENES))
         for batch in find_batches(clinical.iloc[places], ranking[places], own.outcome.event, own.outcome.time, genes):
             found[batch.column] = batch
     return list(found.values())

@@ -1,5 +1,7 @@
 """The levels of a categorical column, however they are spelt."""
 
+import re
+import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -8,6 +10,8 @@ import pandas as pd
 from survsel.cohort.frames import columns_named
 from survsel.errors import InputError, listed
 
+_ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4"}
+
 
 def _text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
@@ -15,8 +19,13 @@ def _text(value: object) -> str:
     return str(value).removesuffix(".0")
 
 
-def _key(level: str) -> str:
-    return " ".join(level.casefold().split())
+def level_key(cell: object, column: object) -> str:
+    """What the spellings of one level share: ``II`` and ``ii``; ``Stage II`` and ``2``; ``M`` and ``Male``."""
+    key = " ".join(unicodedata.normalize("NFKC", _text(cell)).casefold().split())
+    if re.search("stage|grade", str(column).lower()):
+        key = re.sub(r"^(stage|grade|g)[ _]?(?=[\div])", "", key)
+        return re.sub(r"^(iv|i{1,3})(?=[a-c]?\d?$)", lambda numeral: _ROMAN[numeral[0]], key)
+    return {"male": "m", "female": "f"}.get(key, key)
 
 
 def as_levels(column: pd.Series, known: Collection[str] = ()) -> np.ndarray:
@@ -30,8 +39,8 @@ def as_levels(column: pd.Series, known: Collection[str] = ()) -> np.ndarray:
     by_use = [text for _, text in sorted(zip(-counts, texts, strict=True))]
     spellings: dict[str, str] = {}
     for text in [*known, *by_use]:
-        spellings.setdefault(_key(text), text)
-    levels = [text if text in known else spellings[_key(text)] for text in texts]
+        spellings.setdefault(level_key(text, column.name), text)
+    levels = [text if text in known else spellings[level_key(text, column.name)] for text in texts]
     return np.array([*levels, None], object)[codes]
 
 
@@ -47,4 +56,4 @@ def stratum_labels(frame: pd.DataFrame, strata: Sequence[str], known: Collection
                 "Fill it in, or drop them."
             )
     rows = zip(*(map(_text, columns[name]) for name in strata), strict=True)
-    return as_levels(pd.Series([" / ".join(row) for row in rows], dtype=object), known)
+    return as_levels(pd.Series([" / ".join(row) for row in rows], dtype=object, name=strata[0]), known)

@@ -21,6 +21,7 @@ _BIOLOGICAL = re.compile(
     r"primary|anatom|metasta|biopsy|resection|organ|origin|birth|nodal|germinal|(tumou?r|disease|body)_site"
 )
 _LEVEL = 0.05
+SAMPLED_GENES = 100  # enough to show whether a column shifts the typical gene
 # The strongest subtypes explain about a tenth of the typical gene's variance.
 _MOST_GENES = 0.3
 
@@ -45,7 +46,7 @@ def find_batches(
     """
     if not event.any() or not np.ptp(score) > 0:
         return []
-    ranks = None if genes is None else centred_ranks(genes[:, evenly(np.arange(genes.shape[1]), 100)])
+    ranks = None if genes is None else centred_ranks(genes[:, evenly(np.arange(genes.shape[1]), SAMPLED_GENES)])
     technical = {}
     for name, column in clinical.items():
         words = plain(str(name))

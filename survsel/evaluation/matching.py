@@ -54,6 +54,11 @@ def find(signature: Signature, frame: pd.DataFrame, origin: Origin, outcome: Out
         formula=signature.gene_table(),
         death_times=np.concatenate([[], *(baseline.times for baseline in signature.baselines.values())]),
     )
+    if signature.fingerprints.lacks_profiles:
+        notes.append(
+            "The signature came without its file of training patients. They are still recognised by ID, by unchanged "
+            "values or as a whole cohort, but not a few of them on another scale."
+        )
     return Found(genes, seen, notes)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from survsel import __version__
+from survsel.cohort.chance import evenly
 from survsel.cox.scaling import Scaling
 from survsel.methods.training import GeneScore, Training
 from survsel.model.calibration import cutoffs, estimate_baselines
@@ -25,7 +26,7 @@ def freeze(training: Training, score: GeneScore, provenance: Provenance) -> Sign
     risk = gene_score + code(cohort.clinical, training.terms) @ per_unit
 
     # A short list cannot tell patients apart by itself, so the fingerprints get other genes to draw on.
-    others = cohort.genes[cohort.candidates[:: 1 + len(cohort.candidates) // OTHER_GENES]]
+    others = cohort.genes[evenly(cohort.candidates, OTHER_GENES)]
     table = cohort.table(list(dict.fromkeys([*genes, *others])))
     fingerprints, cohorts = Fingerprints(), {}
     for name in scalings:

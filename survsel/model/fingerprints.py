@@ -1,9 +1,8 @@
 """How a signature knows its training patients again.
 
-IDs are kept as short hashes, from which an ID can be confirmed by someone who guesses it, but not read. Each patient's
-outcome and values of up to 20 genes are kept as packed numbers, without the ID and not in the cohort's order. They are
-not encrypted: anyone who follows this code can unpack them. Empty ``training_patients`` before sharing a signature
-whose training data must stay private.
+IDs and rows of values are kept as short hashes, which can confirm a guess but cannot be read. To outlast rounding and
+rescaling, `Profiles` also keeps each patient's outcome and values of up to 20 genes. Those can be read, so they are
+stored apart from the signature, which is meant to be published.
 """
 
 import base64
@@ -24,6 +23,7 @@ _SERIAL = re.compile(r"\D*\d{1,4}")
 _TCGA_PATIENT = re.compile(r"TCGA[A-Z\d]{6}")
 # Enough to tell patients apart after half are lost, in about 120 bytes a patient.
 _GENES = 20
+_GENES_THAT_IDENTIFY = 6
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,17 @@ class Profiles:
 
 @dataclass(frozen=True)
 class Fingerprints:
-    """``values`` and ``with_outcome`` are version 1's hashes of the signature's genes, and are only read."""
+    """``values`` are hashes of the signature's genes, and ``with_outcome`` says that the outcome is hashed with them.
+
+    They serve where the profiles in ``cohorts`` are not at hand. ``profiles_sha256`` names the profiles that a stored
+    signature had.
+    """
 
     ids: list[str] = field(default_factory=list)
     values: list[str] = field(default_factory=list)
     with_outcome: bool = False
     cohorts: list[Profiles] = field(default_factory=list)
+    profiles_sha256: str = ""
 
     @classmethod
     def take(
@@ -67,7 +72,16 @@ class Fingerprints:
         rows = np.column_stack(patients).clip(-1e30, 1e30).astype("<f4")
         packed = base64.b64encode(rows[np.lexsort(rows.T)].tobytes()).decode()
         profiles = Profiles([str(gene) for gene in kept.columns[:_GENES]], packed)
-        return cls(sorted(set(_id_marks(ids)) - {""}), cohorts=[profiles])
+        hashed = _numbers(genes, list(first)).to_numpy()
+        with_outcome = len(first) < _GENES_THAT_IDENTIFY or len(set(_value_marks(hashed))) < len(hashed)
+        if with_outcome:
+            hashed = np.column_stack((hashed, patients.event, patients.time))
+        return cls(sorted(set(_id_marks(ids)) - {""}), sorted(set(_value_marks(hashed))), with_outcome, [profiles])
+
+    @property
+    def lacks_profiles(self) -> bool:
+        """Whether the signature was stored with profiles, and has since been parted from them."""
+        return bool(self.profiles_sha256) and not self.cohorts
 
     def joined(self, other: "Fingerprints") -> "Fingerprints":
         """The patients of both."""
@@ -89,7 +103,7 @@ class Fingerprints:
     ) -> np.ndarray:
         """Which of these patients were in training.
 
-        Version 1 files also need the signature's gene table as ``formula``, and its baselines' ``death_times``.
+        The hashes need the signature's gene table as ``formula``, and its baselines' ``death_times``.
         """
         shared = pd.Index(_id_marks(ids)).isin(self.ids)
         for cohort in self.cohorts:
@@ -99,7 +113,9 @@ class Fingerprints:
             common = values.notna().any().to_numpy()
             new = _patients(values.loc[:, common], event, time)
             shared |= recognise(training._replace(values=training.values[:, common]), new)
-        if self.values and formula is not None:
+        # An adapted signature may have profiles of its new cohort alone, so the hashes count wherever they say more.
+        profiled = sum(len(cohort.unpacked().time) for cohort in self.cohorts)
+        if len(self.values) > profiled and formula is not None:
             new = _patients(_numbers(genes, formula["gene"]), event, time)
             shared |= self._match_hashes(new, formula["center"].to_numpy(), formula["scale"].to_numpy())
             if death_times is not None and len(ids) <= len(self.values):

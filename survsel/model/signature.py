@@ -125,11 +125,19 @@ class Signature:
 
         return read_signature(path)
 
-    def save(self, path: PathName) -> None:
-        """Write JSON that `load` turns into the same predictions."""
+    def save(self, path: PathName, with_patients: bool = True) -> None:
+        """Write JSON that `load` turns into the same predictions. It holds no patient's values, and can be published.
+
+        Parameters
+        ----------
+        path : path
+        with_patients : bool
+            Also write, beside it, the private file by which `apply` recognises training patients on any scale:
+            ``signature.patients.json`` for ``signature.json``.
+        """
         from survsel.model.signature_file import write_signature
 
-        write_signature(self, path)
+        write_signature(self, path, with_patients)
 
     @property
     def covariates(self) -> list[str]:

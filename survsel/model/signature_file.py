@@ -1,6 +1,10 @@
-"""signature.json. Version 2 only adds keys to version 1, so one schema with defaults reads both."""
+"""signature.json. Version 2 only adds keys to version 1, so one schema with defaults reads both.
 
-from dataclasses import asdict
+The training patients' profiles go into a second file beside it, such as signature.patients.json.
+"""
+
+import hashlib
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,7 +17,7 @@ from survsel.cox.baseline import Baseline
 from survsel.cox.scaling import Scaling
 from survsel.errors import InputError
 from survsel.model.covariates import Term
-from survsel.model.fingerprints import Fingerprints
+from survsel.model.fingerprints import Fingerprints, Profiles
 from survsel.model.provenance import Provenance
 from survsel.model.signature import Signature, TrainingCohort
 from survsel.storage.files import PathName, write_json
@@ -88,7 +92,10 @@ class _File(Struct):
             raise ValueError("A cohort's scaling does not cover the genes")
 
 
-def write_signature(signature: Signature, path: PathName) -> None:
+def write_signature(signature: Signature, path: PathName, with_patients: bool) -> None:
+    marks = signature.fingerprints
+    if marks.cohorts:
+        marks = replace(marks, profiles_sha256=_digest(marks.cohorts))
     origin, genes = signature.origin, signature.gene_table()
     cohorts = {
         name: {
@@ -121,8 +128,10 @@ def write_signature(signature: Signature, path: PathName) -> None:
         "baselines": _stored(signature.baselines),
         "cohort_column": signature.cohort_column,
         "cohorts": cohorts,
-        "training_patients": asdict(signature.fingerprints),
+        "training_patients": {key: value for key, value in asdict(marks).items() if key != "cohorts"},
     }
+    if marks.cohorts and with_patients:
+        write_json([asdict(cohort) for cohort in marks.cohorts], _patients_file(path))
     write_json(content, path)
 
 
@@ -166,8 +175,25 @@ def read_signature(path: PathName) -> Signature:
         cohort_column=stored.cohort_column,
         cohorts={name: _cohort(cohort) for name, cohort in stored.cohorts.items()},
         provenance=stored.provenance,
-        fingerprints=stored.training_patients,
+        fingerprints=_with_profiles(stored.training_patients, path),
     )
+
+
+def _patients_file(path: PathName) -> Path:
+    return Path(path).with_suffix(".patients.json")
+
+
+def _digest(profiles: list[Profiles]) -> str:
+    return hashlib.sha256(msgspec.json.encode(profiles)).hexdigest()
+
+
+def _with_profiles(marks: Fingerprints, path: PathName) -> Fingerprints:
+    """With the profiles beside the signature, if they are there, whole, and its own."""
+    try:
+        profiles = msgspec.json.decode(_patients_file(path).read_bytes(), type=list[Profiles])
+    except (OSError, msgspec.DecodeError):
+        return marks
+    return replace(marks, cohorts=profiles) if _digest(profiles) == marks.profiles_sha256 else marks
 
 
 def _stored(baselines: dict[str, Baseline]) -> dict[str, Any]:

@@ -131,7 +131,8 @@ class Result:
     def write(self, staging: Path) -> None:
         write_tables(self.tables, staging)
         if self.signature is not None:
-            self.signature.save(staging / "signature.json")
+            # Results in a new cohort may go to its owners, who have no claim on the training patients.
+            self.signature.save(staging / "signature.json", with_patients=self.command == "select")
 
     def _gene_line(self) -> str:
         genes = self.tables.get("genes", pd.DataFrame())

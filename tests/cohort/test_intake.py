@@ -115,6 +115,8 @@ def test_genes_and_levels_are_found_however_they_are_spelt(make_clinical_cohort)
     assert messy.genes == ["HLA.DRA", "NKX2.1"]
     assert messy.terms == clean.terms
     assert (clean.predict(mixed) == clean.predict(X)).all()
+    numbered = X.assign(stage=X["stage"].map({"I": 1, "II": 2, "III": 3}))
+    assert (clean.predict(numbered) == clean.predict(X)).all()
 
 
 def test_a_signature_of_an_array_refuses_a_wider_one(make_cohort):

@@ -72,7 +72,7 @@ def test_joined_cohorts_and_ids_without_outcomes():
 def test_the_file_is_small_and_shows_no_id_or_value():
     X, event, time = cohort(100, 3000, 0)
     text = json.dumps(asdict(Fingerprints.take(X.index + "_Leiden_20190", X, event, time, list(X.columns))))
-    assert len(text) < 15_000
+    assert len(text) < 17_000
     assert "Leiden" not in text
     assert str(X.iloc[0, 0]) not in text
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survsel import CoxSelector, InputError, Signature
+from survsel import CoxSelector, InputError, Signature, apply
 
 VERSION_1 = Path(__file__).with_name("signature_version_1.json")
 
@@ -13,7 +13,7 @@ VERSION_1 = Path(__file__).with_name("signature_version_1.json")
 def test_saving_and_loading_changes_no_prediction(make_clinical_cohort, tmp_path):
     X, y = make_clinical_cohort()
     X = X.rename(columns={"g3": "007", "g4": "=é<b>"})
-    signature = CoxSelector(covariates=["age", "stage"], strata="site").fit(X, y).signature_
+    signature = CoxSelector(n_genes=2, covariates=["age", "stage"], strata="site").fit(X, y).signature_
     signature.save(tmp_path / "s.json")
     loaded = Signature.load(tmp_path / "s.json")
     assert set(loaded.genes) == {"007", "=é<b>"}
@@ -64,3 +64,19 @@ def test_a_file_cut_anywhere_is_refused(tmp_path):
         (tmp_path / "s.json").write_bytes(whole[:length])
         with pytest.raises(InputError, match="damaged"):
             Signature.load(tmp_path / "s.json")
+
+
+def test_the_patients_values_are_stored_apart_from_the_signature(make_cohort, tmp_path):
+    (X, y), new = make_cohort(), make_cohort(seed=1)
+    signature = CoxSelector(n_genes=8).fit(X + 8, y).signature_
+    signature.save(tmp_path / "s.json")
+    assert signature.fingerprints.cohorts[0].packed not in (tmp_path / "s.json").read_text()
+    mixed = (pd.concat([X[:30], new[0]]) * 2 + 3).round(1), np.concatenate([y[:30], new[1]])
+    assert apply(tmp_path / "s.json", *mixed, scaling="cohort").tables["risk_scores"]["in_training"].sum() == 30
+
+    (tmp_path / "s.patients.json").unlink()
+    for values, outcome in ((X[:30] + 8, y[:30]), (X * 2 + 3, y), ((X + 8).round(1), y)):
+        alone = apply(tmp_path / "s.json", values, outcome, scaling="cohort")
+        assert alone.evaluation == "apparent"
+    assert "without its file of training patients" in " ".join(alone.notes)
+    assert apply(tmp_path / "s.json", new[0] + 8, new[1]).evaluation == "external"

@@ -92,7 +92,7 @@ def test_gaps_take_the_training_mean_and_empty_columns_do_nothing():
 
 
 def test_a_series_of_labels_is_matched_by_its_index():
-    X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    X, y = (table.rename(index="row {}".format) for table in load_breast_cancer(return_X_y=True, as_frame=True))
     assert KNNObjective().bind(X, y[::-1])(np.ones(30)) == KNNObjective().bind(X, y.to_numpy())(np.ones(30))
 
 

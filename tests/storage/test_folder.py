@@ -146,7 +146,8 @@ def test_to_csv_replaces_a_whole_run_with_its_report_and_no_other_commands(tmp_p
         survsel.compare({"cohort": (X, y)}, "aoa", 1, folder=tmp_path, overwrite=True)
     described = survsel.describe(selector.fit(X, y), X, y)
     described.to_csv(tmp_path, overwrite=True)
-    assert set(contents(tmp_path)) == {"run.json", "signature.json", *(f"{name}.csv" for name in described.tables)}
+    records = {"run.json", "signature.json", "signature.patients.json"}
+    assert set(contents(tmp_path)) == records | {f"{name}.csv" for name in described.tables}
 
 
 def test_a_study_keeps_the_users_files_among_its_runs(tmp_path, make_cohort):
