@@ -16,6 +16,8 @@ def run() -> None:
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"LD_LIBRARY_PATH": ":".join(own)})
     if isinstance(sys.stdout, TextIOWrapper):  # a name that the console cannot spell must not end the run
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Libraries and figures make millions of objects that live to the end, so frequent scans for garbage only cost time.
+    gc.set_threshold(500_000)
     try:
         main(prog_name="survsel")
     finally:

@@ -1,6 +1,5 @@
 """Options for where a run computes and where its results go."""
 
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -84,14 +83,7 @@ def add_report(result: Any, folder: Path, data: Any, options: dict[str, Any]) ->
     """Write report.html and plots/ unless told not to. Returns the command's last line."""
     if not options["report"]:
         return f"The results are in {options['out']}."
-    gc.disable()  # the figures live to the end, so scanning them for garbage only costs time
-    try:
-        from survsel.reporting.report import write_report
+    from survsel.reporting.report import write_report
 
-        write_report(result, folder / REPORT, data, plots=folder / "plots", n_jobs=options.get("jobs", -1))
-    finally:
-        # Passing through the permanent generation makes them old, so the next collection does not scan them all.
-        gc.freeze()
-        gc.unfreeze()
-        gc.enable()
+    write_report(result, folder / REPORT, data, plots=folder / "plots", n_jobs=options.get("jobs", -1))
     return f"The results are in {options['out']}. Start with {options['out'] / REPORT}."

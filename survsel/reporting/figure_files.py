@@ -3,9 +3,9 @@
 import multiprocessing
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -35,12 +35,12 @@ def write_figures(plots: Mapping[str, Axes], folder: Path | None, use_two_cores:
             fix_layout(ax, renderer)
         if folder is None or not plots:
             return {name: _svg(ax) for name, ax in plots.items()}
-        with _writing_pngs(plots, folder, use_two_cores):
+        jobs = partial(_write_pngs, plots, folder), partial(_write_pdf, plots, folder / ALL_PLOTS)
+        with _meanwhile(jobs, use_two_cores):
             images = {name: _svg(ax) for name, ax in plots.items()}
             for name, image in images.items():
-                with whole_file(folder / f"{name}.svg") as partial:
-                    partial.write_bytes(image)
-            _write_pdf(plots, folder / ALL_PLOTS)
+                with whole_file(folder / f"{name}.svg") as unfinished:
+                    unfinished.write_bytes(image)
     return images
 
 
@@ -76,7 +76,7 @@ def _write_pdf(plots: Mapping[str, Axes], path: Path) -> None:
     """One file for all, because embedding the font is then done once."""
     from matplotlib.backends.backend_pdf import PdfPages
 
-    with whole_file(path) as partial, PdfPages(partial, metadata=style.UNDATED["pdf"]) as pages:
+    with whole_file(path) as unfinished, PdfPages(unfinished, metadata=style.UNDATED["pdf"]) as pages:
         for ax in plots.values():
             pages.savefig(ax.get_figure(root=True), dpi=style.DPI, facecolor="white", bbox_inches=None)
 
@@ -92,27 +92,28 @@ def _write_pngs(plots: Mapping[str, Axes], folder: Path) -> None:
         renderer.clear()
         figure.draw(renderer)
         image = Image.frombytes("RGB", (width, height), renderer.buffer_rgba(), "raw", "RGBX")
-        with whole_file(folder / f"{name}.png") as partial:
-            image.save(partial, compress_level=1, dpi=(style.DPI, style.DPI))
+        with whole_file(folder / f"{name}.png") as unfinished:
+            image.save(unfinished, compress_level=1, dpi=(style.DPI, style.DPI))
 
 
 @contextmanager
-def _writing_pngs(plots: Mapping[str, Axes], folder: Path, use_two_cores: bool) -> Iterator[None]:
-    """Have the PNG files written by the end of the block: meanwhile by a forked process if possible, or else after it.
+def _meanwhile(jobs: Sequence[Callable[[], None]], use_two_cores: bool) -> Iterator[None]:
+    """Have the jobs done by the end of the block: meanwhile by forked processes if possible, or else after it.
 
     Threads would not help, since matplotlib holds the GIL, and only on Linux is it safe to fork.
     """
-    if not use_two_cores or sys.platform != "linux" or multiprocessing.current_process().daemon:
-        yield
-        _write_pngs(plots, folder)
-        return
-    child = multiprocessing.get_context("fork").Process(target=_write_pngs, args=(plots, folder))
-    # The child only draws, so it needs none of the idle threads that Python warns of.
-    warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
-    child.start()
+    children = {}
+    if use_two_cores and sys.platform == "linux" and not multiprocessing.current_process().daemon:
+        # The children only draw, so they need none of the idle threads that Python warns of.
+        warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
+        children = {job: multiprocessing.get_context("fork").Process(target=job) for job in jobs}
+    for child in children.values():
+        child.start()
     try:
         yield
     finally:
-        child.join()
-    if child.exitcode != 0:
-        _write_pngs(plots, folder)
+        for child in children.values():
+            child.join()
+    for job in jobs:
+        if job not in children or children[job].exitcode != 0:
+            job()
