@@ -27,7 +27,8 @@ docs: .venv/installed-for-docs
 	$(BIN)/mkdocs build --strict
 
 notebook: .venv/installed-for-docs
-	$(BIN)/jupytext --to ipynb --output docs/tutorial.ipynb docs/tutorial.md
+	$(BIN)/jupytext --to ipynb --output docs/tutorial.ipynb docs/tutorial.md \
+		--update-metadata '{"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}'
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .
