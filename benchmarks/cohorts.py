@@ -1,11 +1,46 @@
 """The cohorts that benchmarks run on: real ones, outcomes planted in real matrices, and simulated ones of any size."""
 
+import os
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 import pandas as pd
 
+from data_loaders import Dataset, load, read_cohort, read_cohorts
 from survsel.cohort.outcome import outcome_array
 
-DEVELOPMENT = ["dlbcl", "lung", "dbcd", "chop", "vdv", "nsbcd"]
+NAMED = ["dlbcl", "lung", "dbcd", "chop", "vdv", "nsbcd"]
+FAMILIES = {
+    "glioma": [f"glioma_{name}" for name in ("freije", "phillips", "nutt", "ducray", "joo", "vital")],
+    "ovarian": [f"ovarian_{name}" for name in ("emtab386", "gse51088", "gse19829")],
+}
+
+
+def _folder() -> Path:
+    """It holds index.csv, and NAME.expression.tsv.gz and NAME.clinical.csv for each further cohort."""
+    return Path(os.environ["SURVSEL_DATA"], "cohorts").resolve()
+
+
+def _files(name: str) -> dict[str, Path]:
+    return {"expression": _folder() / f"{name}.expression.tsv.gz", "clinical": _folder() / f"{name}.clinical.csv"}
+
+
+@cache
+def development() -> dict[str, Dataset]:
+    """The six named cohorts, and the further ones that are large enough to cross-validate."""
+    further = pd.read_csv(_folder() / "index.csv").query("alone")["name"]
+    return {name: load(name) for name in NAMED} | {name: read_cohort(*_files(name).values()) for name in further}
+
+
+@cache
+def family(disease: str) -> Dataset:
+    """The cohorts of one disease, pooled."""
+    with TemporaryDirectory() as scratch:
+        listing = Path(scratch, "cohorts.csv")
+        pd.DataFrame({"name": name} | _files(name) for name in FAMILIES[disease]).to_csv(listing, index=False)
+        return read_cohorts(listing)
 
 
 def outcomes(risk: np.ndarray, rng: np.random.Generator) -> np.ndarray:

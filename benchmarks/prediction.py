@@ -1,123 +1,159 @@
-"""``python -m benchmarks.prediction real|abess|planted|steps|intervals [SEED]``: how well lists predict."""
+"""``python -m benchmarks.prediction PART [SEED]`` prints a table of docs/results.md: how well lists predict."""
 
 import sys
-import warnings
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
-from benchmarks.cohorts import DEVELOPMENT, planted, simulated
+from benchmarks.cohorts import FAMILIES, NAMED, development, family, planted, simulated
 from data_loaders import load
 from survsel import CoxSelector, apply, fit_baseline, validate
-from survsel.metrics.concordance import harrell_c
-from survsel.metrics.folds import repeated_folds
+from survsel.methods.selection import CONSTANTS
+from survsel.metrics.calibration import risk_slope
 from survsel.workers import child_seeds, run_tasks
 
-FOLDS, REPEATS = 5, 10
+FOLDS, REPEATS, FEW_REPEATS = 5, 10, 2
+RIVALS = ["lasso", "ridge", "univariate", "random"]
 VARIANTS = {
-    "Default": CoxSelector(),
-    "No refinement": CoxSelector(refine=False),
-    "No refinement, random search": CoxSelector("random", refine=False),
-    "No refinement, GA": CoxSelector("ga", refine=False),
-    "EFOAOA": CoxSelector("efoaoa"),
-    "Cox coefficients (`penalizer=3`)": CoxSelector(penalizer=3.0),
-    "No screening": CoxSelector(pool_size=None, calibrate=False),
-    "Plain wrapper, 20 genes": CoxSelector(n_genes=20, penalizer=0.1, pool_size=None, refine=False, calibrate=False),
+    "Default": {},
+    "EFOAOA": {"optimizer": "efoaoa"},
+    "Random search": {"optimizer": "random"},
+    "AOAGA alone (`refine=False`)": {"refine": False},
+    "Random search alone": {"optimizer": "random", "refine": False},
+    "Observed events (`penalizer=3`)": {"penalizer": 3.0, "refine": False},
+    "No screening either: the plain wrapper (`penalizer=0.1`)": {"penalizer": 0.1, "pool_size": None, "refine": False},
 }
 
 
 def show(table: pd.DataFrame) -> None:
     rows = [["", *table.columns], ["---"] * (table.shape[1] + 1)]
     rows += [
-        [name, *(f"{value:.3f}" if abs(value) < 3 else f"{value:.1f}" for value in row)]
+        [name, *(f"{value:z.3f}" if abs(value) < 3 else f"{value:.1f}" for value in row)]
         for name, row in table.iterrows()
     ]
     print("\n".join(f"| {' | '.join(map(str, row))} |" for row in rows), end="\n\n", flush=True)
 
 
-def held_out(model, X, y, fold) -> float:
-    """C in one fold, for a selector or for "abess"."""
-    train, test = X.iloc[fold.train], X.iloc[fold.test]
-    if model == "abess":
-        from abess.linear import CoxPHSurvivalAnalysis
-
-        outcome = np.column_stack((y["time"], y["event"]))[fold.train]
-        with warnings.catch_warnings(action="ignore"):
-            fitted = CoxPHSurvivalAnalysis(support_size=[1, 2, 3, 5, 10, 20], cv=5).fit(train.to_numpy(), outcome)
-        risk = test.to_numpy() @ fitted.coef_
-    else:
-        risk = clone(model).set_params(random_state=fold.seed).fit(train, y[fold.train]).predict(test)
-    return harrell_c(risk, y["event"][fold.test], y["time"][fold.test])
-
-
-def mean_c(model, data, seed: int) -> float:
-    """On the folds that `validate` draws from this seed."""
-    folds = repeated_folds(data.y["event"], FOLDS, child_seeds(seed, 2 + REPEATS)[2:])
-    return np.nanmean(run_tasks(held_out, folds, (model, data.X, data.y), -1))
-
-
-def figures(summary: pd.DataFrame) -> dict[str, float]:
-    estimates = summary.set_index(["method", "metric"])["estimate"].sort_index()
+def figures(selector, X, y, repeats: int, seed: int, baselines=None) -> dict[str, float]:
+    """Each method's cross-validated C, and the length and calibration slope of survsel's lists."""
+    summary = validate(selector, X, y, FOLDS, repeats, seed, baselines=baselines, progress=False).summary
+    ours = summary[summary["method"] == "survsel"].set_index("metric")["estimate"]
     row = dict(summary.loc[summary["metric"] == "harrell_c", ["method", "estimate"]].to_numpy())
-    return row | {
-        "survsel - lasso": row["survsel"] - row["lasso"],
-        "survsel genes": estimates["survsel", "n_genes"].item(),
-        "lasso genes": estimates["lasso", "n_genes"].item(),
-        "calibration slope": estimates["survsel", "calibration_slope"].item(),
-    }
+    return row | {"genes": ours["n_genes"], "slope": ours["calibration_slope"]}
+
+
+def overall(table: pd.DataFrame) -> pd.Series:
+    """Means over the rows, but the median slope."""
+    return table.mean().mask(table.columns == "slope", table.median())
 
 
 def real(seed: int) -> None:
-    columns = {}
-    for data in map(load, DEVELOPMENT):
-        result = validate(CoxSelector(), data.X, data.y, FOLDS, REPEATS, seed, baselines="all")
-        columns[data.name] = figures(result.summary)
-    table = pd.DataFrame(columns)
-    show(table.assign(mean=table.mean(axis=1), median=table.median(axis=1)))
-    training, external = load("chop"), load("rchop")
-    signature, lasso = (
-        CoxSelector().fit(training.X, training.y).signature_,
-        fit_baseline("lasso", training.X, training.y),
+    rows = {name: figures(CoxSelector(), data.X, data.y, REPEATS, seed, RIVALS) for name, data in development().items()}
+    table = pd.DataFrame(rows).T.eval("lead = survsel - lasso")
+    groups = {"All": table, "The first six": table.loc[NAMED], "The others": table.drop(NAMED)}
+    show(pd.concat([table, pd.DataFrame({name: overall(part) for name, part in groups.items()}).T]))
+    print(
+        "Standard error of the lead over cohorts:",
+        {name: round(part["lead"].sem(), 4) for name, part in groups.items()},
     )
-    print(apply(signature, external.X, external.y, rivals={"lasso": lasso}))
 
 
-def abess(seed: int) -> None:
-    table = pd.DataFrame({data.name: {"abess": mean_c("abess", data, seed)} for data in map(load, DEVELOPMENT)})
-    show(table.assign(mean=table.mean(axis=1)))
+def left_out_c(seed: int, baselines=None, shuffle: bool = False) -> pd.DataFrame:
+    """(cohorts, methods): C in each cohort when the others of its disease are the training set."""
+    tables = []
+    for data in map(family, FAMILIES):
+        y = data.y.copy()
+        for rows in data.clinical.groupby("cohort").indices.values() if shuffle else []:
+            y[rows] = np.random.default_rng([seed, *rows]).permutation(y[rows])
+        X, selector = data.with_clinical(["cohort"]), CoxSelector(cohort="cohort")
+        result = validate(selector, X, y, random_state=seed, baselines=baselines, progress=False)
+        tables.append(result.tables["by_cohort"].query("metric == 'harrell_c' and cohort != 'pooled'"))
+    return pd.concat(tables).pivot_table("estimate", "cohort", "method", sort=False)
+
+
+def left_out(seed: int) -> None:
+    table = left_out_c(seed, RIVALS).eval("lead = survsel - lasso")
+    show(pd.concat([table, table.mean().to_frame("Mean").T]))
+
+
+def external(seed: int) -> None:
+    training, new = load("chop"), load("rchop")
+    rivals = {name: fit_baseline(name, training, random_state=seed) for name in ("lasso", "ridge")}
+    print(apply(CoxSelector(random_state=seed).fit(training).signature_, new, rivals=rivals))
 
 
 def planted_signals(seed: int) -> None:
     """Ten outcomes for each matrix, with one round of folds each."""
-    cohorts = [load(name) for name in DEVELOPMENT]
-    for kind in ("strong", "weak", "blocks"):
-        columns = {}
-        for data in cohorts:
-            runs = [
-                validate(CoxSelector(), data.X, planted(kind, data.X, draw), FOLDS, 1, draw, baselines="lasso")
-                for draw in child_seeds(seed, REPEATS)
-            ]
-            rows = pd.DataFrame(figures(run.summary) for run in runs)
-            columns[data.name] = dict(rows.mean()) | {"calibration slope": rows["calibration slope"].median()}
-        table = pd.DataFrame(columns)
+    for kind in ("strong", "blocks", "weak"):
+        rows = {}
+        for data in map(load, NAMED):
+            draws = child_seeds(seed, REPEATS)
+            runs = [figures(CoxSelector(), data.X, planted(kind, data.X, draw), 1, draw, "lasso") for draw in draws]
+            rows[data.name] = overall(pd.DataFrame(runs))
         print(kind)
-        show(table.assign(mean=table.mean(axis=1)))
+        show(pd.DataFrame(rows).assign(All=overall(pd.DataFrame(rows).T)))
+
+
+def in_new_patients(patients: int, genes: int, signal: str, seed: int) -> dict[str, float]:
+    X, y = simulated(patients + 1000, genes, seed, signal)
+    training, (new, outcome) = (X[:patients], y[:patients]), (X[patients:], y[patients:])
+    ours, twenty = (CoxSelector(n_genes=size).fit(*training) for size in ("auto", 20))
+    lasso = apply(fit_baseline("lasso", *training), new, outcome).harrell_c.estimate
+    slope = risk_slope(ours.predict(new), outcome["event"], outcome["time"], np.zeros(len(new)))[0]
+    ours_c, twenty_c = ours.score(new, outcome), twenty.score(new, outcome)
+    return {"survsel": ours_c, "lasso": lasso, "genes": len(ours.genes_), "slope": slope, "behind": twenty_c - ours_c}
+
+
+def simulations(seed: int) -> None:
+    """``behind`` is the most by which a delivered list trails the list of 20."""
+    rows = {}
+    for signal in ("pathways", "genes"):
+        for patients, genes in [(50, 2000), (150, 2000), (300, 20000), (2000, 2000)]:
+            runs = pd.DataFrame(in_new_patients(patients, genes, signal, draw) for draw in child_seeds(seed, REPEATS))
+            rows[f"{signal}, {patients:,} x {genes:,}"] = dict(overall(runs)) | {"behind": runs["behind"].max()}
+    show(pd.DataFrame(rows).T)
+
+
+def mean_figures(settings: dict, seed: int) -> pd.Series:
+    runs = [figures(CoxSelector(**settings), data.X, data.y, FEW_REPEATS, seed) for data in development().values()]
+    return overall(pd.DataFrame(runs))[["survsel", "genes", "slope"]]
 
 
 def steps(seed: int) -> None:
-    cohorts = [load(name) for name in DEVELOPMENT]
-    table = pd.DataFrame(
-        {data.name: {name: mean_c(model, data, seed) for name, model in VARIANTS.items()} for data in cohorts}
-    )
-    show(table.assign(mean=table.mean(axis=1)))
+    show(pd.DataFrame({name: mean_figures(settings, seed) for name, settings in VARIANTS.items()}).T)
+    fits = [CoxSelector(random_state=seed).fit(data) for data in development().values()]
+    gains = pd.concat([fit.steps_ for fit in fits]).groupby("step", sort=False)["gain"]
+    show(pd.DataFrame({"mean gain": gains.sum() / len(fits), "cohorts": gains.agg(lambda gain: (gain > 1e-6).sum())}))
+
+
+def constants(seed: int) -> None:
+    X = load("dlbcl").X
+
+    def measured() -> dict[str, float]:
+        strong = [figures(CoxSelector(), X, planted("strong", X, draw), 1, draw) for draw in child_seeds(seed, 4)]
+        strong = overall(pd.DataFrame(strong))
+        elsewhere = {
+            "left out": left_out_c(seed)["survsel"].mean(),
+            "planted": strong["survsel"],
+            "its genes": strong["genes"],
+        }
+        return dict(mean_figures({}, seed)) | elsewhere
+
+    rows = {"Default": measured()}
+    for module, name in CONSTANTS:
+        value = getattr(module, name)
+        for changed in (type(value)(value / 2), value * 2):
+            with patch.object(module, name, changed):
+                rows[f"`{name.lower()}` {changed:g}"] = measured()
+    show(pd.DataFrame(rows).T)
 
 
 def coverage(signal: str, seed: int) -> tuple[bool, float, float]:
     """Whether the interval holds the final list's C in 5,000 new patients, its width, and that C."""
     X, y = simulated(5240, 500, seed, signal)
     result = validate(CoxSelector(), X[:240], y[:240], random_state=seed, n_jobs=1, baselines=None, progress=False)
-    figure, truth = result.summary.iloc[0], result.selector.score(X[240:], y[240:])
+    figure, truth = result.harrell_c, result.selector.score(X[240:], y[240:])
     return figure.lower <= truth <= figure.upper, figure.upper - figure.lower, truth
 
 
@@ -127,13 +163,19 @@ def intervals(seed: int) -> None:
         covered, width, truth = np.array(run_tasks(coverage, child_seeds(seed, 100), (signal,), -1)).T
         rows[signal] = {"true C": truth.mean(), "coverage": covered.mean(), "median width": np.median(width)}
     show(pd.DataFrame(rows).T)
-    data, means = load("dlbcl"), []
-    for draw in child_seeds(seed, 36):
-        y = np.random.default_rng(draw).permutation(data.y)
-        means.append(validate(CoxSelector(), data.X, y, FOLDS, 1, draw, baselines=None).summary["estimate"][0])
-    print(f"dlbcl with shuffled outcomes: mean C {np.mean(means):.3f}, standard deviation {np.std(means):.3f}")
+
+
+def shuffles(seed: int) -> None:
+    within = [
+        figures(CoxSelector(), data.X, np.random.default_rng(draw).permutation(data.y), 1, draw)["survsel"]
+        for data in development().values()
+        for draw in child_seeds(seed, 4)
+    ]
+    across = [left_out_c(draw, shuffle=True)["survsel"].mean() for draw in child_seeds(seed, REPEATS)]
+    runs = {"Cross-validated": pd.Series(within), "Left-out cohorts": pd.Series(across)}
+    show(pd.DataFrame({name: values.agg(["mean", "sem", "std"]) for name, values in runs.items()}).T)
 
 
 if __name__ == "__main__":
-    parts = {"real": real, "abess": abess, "planted": planted_signals, "steps": steps, "intervals": intervals}
-    parts[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 1000)
+    parts = (real, left_out, external, planted_signals, simulations, steps, constants, intervals, shuffles)
+    {part.__name__: part for part in parts}[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 2000)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from abess.linear import CoxPHSurvivalAnalysis as Abess
 
-from benchmarks.cohorts import DEVELOPMENT
+from benchmarks.cohorts import NAMED
 from data_loaders import load
 from survsel import CoxObjective, search
 from survsel.searching.memetic import FEW_TRIES, best_subsets, polish
@@ -91,5 +91,5 @@ def show(table: pd.DataFrame) -> None:
 
 if __name__ == "__main__":
     with one_thread():
-        named = {data.name: (data.X, data.y) for data in map(load, DEVELOPMENT)}
+        named = {data.name: (data.X, data.y) for data in map(load, NAMED)}
         show(measure(named, int(sys.argv[1]) if len(sys.argv) > 1 else 10))

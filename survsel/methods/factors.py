@@ -37,20 +37,17 @@ class Factors(NamedTuple):
 
 
 def principal_factors(values: np.ndarray, spread: np.ndarray) -> Factors:
-    """From ``values`` (n, p), each standardised gene times its ``spread``, by Nyström's method."""
+    """From ``values`` (n, p), each standardised gene times its ``spread``."""
     patients = len(values)
     squares = np.einsum("ij,ij->i", values, values).astype(float)
     scale = float(squares.mean())
-    rows = np.linspace(0, patients - 1, min(patients, LANDMARKS)).round().astype(int)
-    landmarks = values if len(rows) == patients else values[rows]
-    products = (values @ landmarks.T).astype(float) / scale
-    # Centred genes give a singular matrix; the lift also covers the rounding of single precision.
-    root = np.linalg.cholesky(products[rows] + 1e-5 * squares.max() / scale * np.eye(len(rows)))
-    coordinates = solve_triangular(root, products.T, lower=True, check_finite=False)
-    sizes, rotation = np.linalg.eigh(coordinates @ coordinates.T)
-    kept = np.flatnonzero(sizes > 1e-2)[::-1][:FACTORS]
-    sizes = sizes[kept]
-    directions = rotation[:, kept].T @ coordinates / np.sqrt(sizes)[:, None]
+    if patients <= LANDMARKS:
+        sizes, directions = _components(values, values, scale)
+    else:
+        rows = np.linspace(0, patients - 1, LANDMARKS).round().astype(int)
+        directions = _components(values, values[rows], scale)[1]
+        # One round of the power method lets every patient shape the components.
+        sizes, directions = _components(values, directions.astype(np.float32) @ values, scale)
 
     # As in probabilistic PCA, each component holds as much noise as the average one that was left out.
     noise = (patients - sizes.sum()) / max(patients - len(sizes), 1)
@@ -59,3 +56,19 @@ def principal_factors(values: np.ndarray, spread: np.ndarray) -> Factors:
     loadings = (directions / np.sqrt(patients - 1)).astype(np.float32) @ values
     loadings /= spread.astype(np.float32)
     return Factors(scores, rest, loadings, sizes, scale)
+
+
+def _components(values: np.ndarray, profiles: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
+    """The sizes and unit directions (r, n) of the leading components within the span of some ``profiles`` (m, p)."""
+    products = (values @ profiles.T).astype(float) / scale
+    if profiles is values:
+        sizes, directions = np.linalg.eigh(products)
+    else:
+        overlaps = (profiles @ profiles.T).astype(float) / scale
+        # The profiles need not be independent, and the lift also covers the rounding of single precision.
+        root = np.linalg.cholesky(overlaps + 1e-5 * overlaps.max() * np.eye(len(overlaps)))
+        coordinates = solve_triangular(root, products.T, lower=True, check_finite=False)
+        sizes, rotation = np.linalg.eigh(coordinates @ coordinates.T)
+        directions = coordinates.T @ rotation / np.sqrt(np.maximum(sizes, 1e-12))
+    kept = np.flatnonzero(sizes > 1e-2)[::-1][:FACTORS]
+    return sizes[kept], directions[:, kept].T

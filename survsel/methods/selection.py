@@ -20,6 +20,21 @@ LONGEST_LIST = 20
 LONGEST_PANEL = 50  # beyond this, a list of every size would cost far more than the search
 UNLIMITED_WEIGHT = 0.9  # of the likelihood in the papers' loss, beside the share of genes
 SCREENED_PATIENCE = 3  # starts without progress; in the default pool nearly every start leads to the same list
+# Those that shape the list. Each result records them, and benchmarks.prediction halves and doubles them.
+CONSTANTS = [
+    (gene_matrix, "WIDEST_SPREAD"),
+    (factors, "FACTORS"),
+    (factors, "LANDMARKS"),
+    (evidence, "SHARED_VARIANCE"),
+    (evidence, "SHARED_VARIANCE_SPREAD"),
+    (evidence, "STRONG_VARIANCE"),
+    (reference, "EXPECTED_STRONG"),
+    (screening, "POOL_SIZE"),
+    (screening, "LEAST_SHARE"),
+    (projection, "GENE_VARIANCE"),
+    (projection, "FITTED_SHARE"),
+    (projection, "HALVING_EVIDENCE"),
+]
 
 LengthRule = Literal["auto", "exact", "unlimited"]
 
@@ -69,7 +84,7 @@ class _Found(NamedTuple):
 
 def select(judge: Projection, sizes: Sizes, settings: SearchSettings, calibrate: bool, with_panels: bool) -> Choice:
     matrix, forced = judge.training.matrix, len(judge.training.cohort.forced)
-    default_pool = max(screening.POOL_SIZE, 2 * sizes.longest)
+    default_pool = screening.POOL_SIZE * max(sizes.longest, LONGEST_LIST) // LONGEST_LIST
     screened = judge.screen(sizes.pool if isinstance(sizes.pool, int) else default_pool)
     pool = matrix.usable if sizes.pool is None else screened.pool
     longest = min(sizes.longest, len(screened.pool))
@@ -159,20 +174,7 @@ def _tuning(judge: Projection, loss: CoxLoss, size: int) -> dict[str, Any]:
         "median_penalizer": float(np.median(loss.ridge) / loss.n_samples),
         "pool_size": loss.n_features,
         "candidates": judge.training.matrix.n_usable,
-        "constants": {
-            "factors": factors.FACTORS,
-            "landmarks": factors.LANDMARKS,
-            "widest_spread": gene_matrix.WIDEST_SPREAD,
-            "shared_variance": evidence.SHARED_VARIANCE,
-            "shared_variance_spread": evidence.SHARED_VARIANCE_SPREAD,
-            "strong_variance": evidence.STRONG_VARIANCE,
-            "expected_strong": reference.EXPECTED_STRONG,
-            "gene_variance": projection.GENE_VARIANCE,
-            "fitted_share": projection.FITTED_SHARE,
-            "halving_evidence": projection.HALVING_EVIDENCE,
-            "least_share": screening.LEAST_SHARE,
-            "panel_share": screening.PANEL_SHARE,
-        },
+        "constants": {name.lower(): getattr(module, name) for module, name in CONSTANTS},
     }
 
 
