@@ -11,6 +11,7 @@ from survsel.cox.ridge import fit_ridge
 from survsel.errors import require_choice
 from survsel.methods.cox_method import CoxMethod
 from survsel.methods.evidence import weigh
+from survsel.methods.factors import LANDMARKS, principal_factors
 from survsel.methods.freezing import freeze
 from survsel.methods.gene_matrix import GeneMatrix
 from survsel.methods.lasso import lasso
@@ -37,7 +38,8 @@ def all_gene_ridge(training: Training, size: int, seed: int) -> GeneScore:
     from scipy.optimize import minimize
 
     matrix, sets, count = training.matrix, training.sets, len(training.fixed)
-    variance = np.exp(weigh(matrix, np.arange(0))[0].log_variance) / matrix.factors.scale
+    factors = principal_factors(matrix.values, matrix.spread, LANDMARKS)
+    variance = np.exp(weigh(matrix, factors.scores, np.arange(0))[0].log_variance) / factors.scale
     prior_spread = np.sqrt(variance) * matrix.spread * (matrix.variance > 0)
     fixed = matrix.fixed / np.sqrt(len(sets))  # on a scale like the genes', which speeds up the fit
 

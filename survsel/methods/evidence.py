@@ -32,7 +32,7 @@ def hypotheses(matrix: GeneMatrix) -> list[Hypothesis]:
     """No strong gene, then the best list of each size that forward selection with swaps finds."""
     sets, ridge = matrix.sets, np.full(len(matrix.spread), 1 / STRONG_VARIANCE)
     genes = tried = np.arange(0)
-    hypothesis, scores = weigh(matrix, genes)
+    hypothesis, scores = weigh(matrix, matrix.factors.scores, genes)
     found = [hypothesis]
     for size in range(1, MOST_STRONG + 1):
         merit = matrix.products(sets.event - sets.evaluate(scores)[1]) ** 2 / np.maximum(matrix.variance, 1e-6)
@@ -41,16 +41,16 @@ def hypotheses(matrix: GeneMatrix) -> list[Hypothesis]:
         if len(tried) < size:
             break
         genes = tried[matrix.loss(tried, ridge).descend(np.isin(tried, genes), size)[0]]
-        hypothesis, scores = weigh(matrix, genes)
+        hypothesis, scores = weigh(matrix, matrix.factors.scores, genes)
         found.append(hypothesis)
         if size - np.argmax([each.log_evidence for each in found]) >= PATIENCE:
             break
     return found
 
 
-def weigh(matrix: GeneMatrix, genes: np.ndarray) -> tuple[Hypothesis, np.ndarray]:
+def weigh(matrix: GeneMatrix, factors: np.ndarray, genes: np.ndarray) -> tuple[Hypothesis, np.ndarray]:
     """The hypothesis that these genes are strong, by Laplace's method at their own fit, and that fit's risk scores."""
-    sets, factors, count = matrix.sets, matrix.factors.scores, len(matrix.fixed) + len(genes)
+    sets, count = matrix.sets, len(matrix.fixed) + len(genes)
     own = np.vstack((matrix.fixed, matrix.take(genes)))
     fit = fit_ridge(sets, own[len(matrix.fixed) :], 1 / STRONG_VARIANCE, matrix.fixed, tolerance=1e-6)
     scores = np.concatenate((fit.fixed, fit.genes)) @ own

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
-FACTORS = 64  # later ones differ too little in size to be told from each gene's own noise
 LANDMARKS = 256  # patients that the others are compared with, which keeps the cost linear in a large cohort
 
 
@@ -15,7 +14,7 @@ class Factors(NamedTuple):
     Attributes
     ----------
     scores : ndarray (r, n)
-        Their inner products between patients, with ``rest`` (n,) on the diagonal, approximate those of the genes.
+        Their inner products between patients approximate those of the genes.
     loadings : ndarray (r, p)
         Each standardised gene's covariance with each component of unit variance.
     sizes : ndarray (r,)
@@ -25,7 +24,6 @@ class Factors(NamedTuple):
     """
 
     scores: np.ndarray
-    rest: np.ndarray
     loadings: np.ndarray
     sizes: np.ndarray
     scale: float
@@ -36,29 +34,24 @@ class Factors(NamedTuple):
         return (self.sizes / (self.sizes + 1)).astype(np.float32)
 
 
-def principal_factors(values: np.ndarray, spread: np.ndarray) -> Factors:
-    """From ``values`` (n, p), each standardised gene times its ``spread``."""
+def principal_factors(values: np.ndarray, spread: np.ndarray, count: int) -> Factors:
+    """At most ``count`` of them, from ``values`` (n, p), each standardised gene times its ``spread``."""
     patients = len(values)
-    squares = np.einsum("ij,ij->i", values, values).astype(float)
-    scale = float(squares.mean())
+    scale = float(np.einsum("ij,ij->i", values, values).mean())
     if patients <= LANDMARKS:
-        sizes, directions = _components(values, values, scale)
+        sizes, directions = _components(values, values, scale, count)
     else:
         rows = np.linspace(0, patients - 1, LANDMARKS).round().astype(int)
-        directions = _components(values, values[rows], scale)[1]
+        directions = _components(values, values[rows], scale, count)[1]
         # One round of the power method lets every patient shape the components.
-        sizes, directions = _components(values, directions.astype(np.float32) @ values, scale)
+        sizes, directions = _components(values, directions.astype(np.float32) @ values, scale, count)
 
-    # As in probabilistic PCA, each component holds as much noise as the average one that was left out.
-    noise = (patients - sizes.sum()) / max(patients - len(sizes), 1)
-    scores = directions * np.sqrt(np.maximum(sizes - noise, 0))[:, None]
-    rest = np.maximum(squares / scale - np.square(scores).sum(axis=0), 0)
     loadings = (directions / np.sqrt(patients - 1)).astype(np.float32) @ values
     loadings /= spread.astype(np.float32)
-    return Factors(scores, rest, loadings, sizes, scale)
+    return Factors(directions * np.sqrt(sizes)[:, None], loadings, sizes, scale)
 
 
-def _components(values: np.ndarray, profiles: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
+def _components(values: np.ndarray, profiles: np.ndarray, scale: float, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The sizes and unit directions (r, n) of the leading components within the span of some ``profiles`` (m, p)."""
     products = (values @ profiles.T).astype(float) / scale
     if profiles is values:
@@ -70,5 +63,5 @@ def _components(values: np.ndarray, profiles: np.ndarray, scale: float) -> tuple
         coordinates = solve_triangular(root, products.T, lower=True, check_finite=False)
         sizes, rotation = np.linalg.eigh(coordinates @ coordinates.T)
         directions = coordinates.T @ rotation / np.sqrt(np.maximum(sizes, 1e-12))
-    kept = np.flatnonzero(sizes > 1e-2)[::-1][:FACTORS]
+    kept = np.flatnonzero(sizes > 1e-2)[::-1][:count]
     return sizes[kept], directions[:, kept].T

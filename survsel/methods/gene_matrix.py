@@ -13,7 +13,8 @@ from survsel.methods.factors import Factors, principal_factors
 from survsel.objectives.cox_loss import CoxLoss, unexplained
 
 CELLS_AT_ONCE = 2**18
-WIDEST_SPREAD = 4.0
+WIDEST_SPREAD = 4.0  # a gene's standard deviation counts as at most this multiple, or fraction, of the median
+FACTORS = 64  # later ones hold little but each gene's own noise
 COPY_CORRELATION = 1 - 1e-5
 Standardiser = Callable[[np.ndarray], tuple[np.ndarray, dict[str, Scaling]]]
 
@@ -77,7 +78,7 @@ class GeneMatrix:
 
     @cached_property
     def factors(self) -> Factors:
-        return principal_factors(self.values, self.spread)
+        return principal_factors(self.values, self.spread, FACTORS)
 
     @cached_property
     def unique_variance(self) -> np.ndarray:

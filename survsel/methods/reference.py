@@ -13,7 +13,7 @@ EXPECTED_STRONG = 3.0  # beyond those of the best lists, before the data are see
 
 
 class Reference(NamedTuple):
-    """Every gene has a small effect, and each may have a strong one of its own as well.
+    """Every gene has a small effect through the factors, and each may have a strong one of its own as well.
 
     Attributes
     ----------
@@ -59,13 +59,13 @@ def fit_reference(matrix: GeneMatrix) -> Reference:
 
     expected = sets.evaluate(scores)[1]
     residuals = sets.event - expected
-    coefficients += shared / factors.scale * matrix.spread**2 * matrix.products(residuals)
-    # What the factors miss of a patient's genes acts on that patient alone, and takes up some of the residual.
-    alone = shared * factors.rest
+    # Each factor is a sum over the genes, so its effect can be dealt out to them.
+    effects = shared * factors.scores @ residuals * np.sqrt((len(sets) - 1) / factors.sizes) / factors.scale
+    coefficients += matrix.spread**2 * (effects.astype(np.float32) @ factors.loadings)
     return Reference(
         coefficients=coefficients,
         probability=probability,
-        fitted=scores + alone * residuals / (1 + alone * expected),
+        fitted=scores,
         left_out=scores - leave_one_out_shifts(factors.scores, shared, expected, residuals),
         shared_variance=shared,
         log_bayes_factor=float(total - np.log(2)),

@@ -23,7 +23,7 @@ SCREENED_PATIENCE = 3  # starts without progress; in the default pool nearly eve
 # Those that shape the list. Each result records them, and benchmarks.prediction halves and doubles them.
 CONSTANTS = [
     (gene_matrix, "WIDEST_SPREAD"),
-    (factors, "FACTORS"),
+    (gene_matrix, "FACTORS"),
     (factors, "LANDMARKS"),
     (evidence, "SHARED_VARIANCE"),
     (evidence, "SHARED_VARIANCE_SPREAD"),

@@ -231,3 +231,19 @@ def test_bad_data_are_refused_by_cause(make_cohort, spoil, cause):
 def test_bad_settings_are_refused_by_name(make_cohort, setting, cause):
     with pytest.raises(InputError, match=cause):
         CoxSelector(**setting).fit(*make_cohort())
+
+
+def test_a_large_cohort_gets_the_largest_of_many_separate_effects(make_cohort):
+    effects = np.linspace(0.35, 0.05, 40)
+    selector, (X, y) = CoxSelector().fit(*make_cohort(1200, 500, effects)), make_cohort(3000, 500, effects, seed=1)
+    best_twenty = X.iloc[:, :20] @ effects[:20]
+    assert selector.score(X, y) > harrell_c(best_twenty, y["event"], y["time"]) - 0.015
+    assert risk_slope(selector.predict(X), y["event"], y["time"], np.zeros(3000))[0] == pytest.approx(1, abs=0.2)
+
+
+def test_a_gene_that_most_cohorts_lack_yields_to_one_that_all_measure(make_pathway_cohort):
+    X, y = make_pathway_cohort(300, 0)
+    X["cohort"] = np.repeat(["a", "b", "c"], 100)
+    X.iloc[100:, :30] = np.nan
+    chosen = CoxSelector(cohort="cohort").fit(X, y).get_support()
+    assert chosen[:30].sum() <= 2 < 12 <= chosen[30:60].sum()

@@ -22,16 +22,16 @@ def test_in_a_small_cohort_the_factors_are_the_genes(patients, genes, seed):
     spread, standard = rng.uniform(0.5, 2, genes), rng.normal(size=(patients, genes))
     standard -= standard.mean(axis=0)
     values = standard * spread
-    found = principal_factors(values.astype(np.float32), spread)
+    found = principal_factors(values.astype(np.float32), spread, 64)
     products = values @ values.T / np.square(values).sum(axis=1).mean()
-    assert found.scores.T @ found.scores + np.diag(found.rest) == pytest.approx(products, abs=0.02)
+    assert found.scores.T @ found.scores == pytest.approx(products, abs=0.02)
     assert found.loadings.T @ found.loadings == pytest.approx(standard.T @ standard / (patients - 1), abs=0.02)
 
 
 def test_landmarks_find_the_leading_component_of_a_large_cohort(make_pathway_cohort):
     values = make_pathway_cohort(4 * factors.LANDMARKS, 0)[0].to_numpy()
     values = values - values.mean(axis=0)
-    found = principal_factors(values.astype(np.float32), np.ones(400))
+    found = principal_factors(values.astype(np.float32), np.ones(400), 64)
     exact = np.linalg.svd(values, full_matrices=False)[0][:, 0]
     assert abs(np.corrcoef(found.scores[0], exact)[0, 1]) > 0.99
 
@@ -46,7 +46,7 @@ def test_the_evidence_is_the_likelihood_averaged_over_the_prior(make_cohort, mak
     gains = np.array([matrix.sets.evaluate(b @ genes)[0] for b in effects]) - matrix.sets.evaluate(np.zeros(60))[0]
     prior_odds = {0: 1, 1: 1 / 20 / 4, 2: 1 / 20 / 6}[len(strong)]
 
-    found = weigh(matrix, np.array(strong, int))[0]
+    found = weigh(matrix, matrix.factors.scores, np.array(strong, int))[0]
     assert found.log_evidence == pytest.approx(logsumexp(gains) + np.log(prior_odds / draws), abs=0.35)
     assert found.log_variance == pytest.approx(np.average(np.log(shared), weights=np.exp(gains)), abs=0.15)
 
@@ -66,11 +66,12 @@ def test_left_out_scores_are_those_of_refitting_without_the_patient(make_cohort,
     assert np.linalg.norm(left_out - exact) < 0.25 * np.linalg.norm(fitted - exact)
 
 
-def test_the_coefficients_give_the_fitted_scores(make_cohort, make_training):
-    X, y = make_cohort(60, 200, (1.5,))
-    matrix = make_training(X * np.linspace(0.5, 2, 200), y).matrix
+@pytest.mark.parametrize(("patients", "error"), [(60, 0.001), (200, 0.001), (900, 0.2)])
+def test_the_coefficients_give_the_fitted_scores(make_pathway_cohort, make_training, patients, error):
+    X, y = make_pathway_cohort(patients, 0)
+    matrix = make_training(X * np.linspace(2, 0.5, 400), y).matrix
     reference = fit_reference(matrix)
-    assert reference.coefficients @ matrix.take(np.arange(200)) == pytest.approx(reference.fitted, abs=0.01)
+    assert (reference.coefficients @ matrix.take(np.arange(400)) - reference.fitted).std() < error
 
 
 def test_a_strong_gene_and_a_pathway_are_seen_together(make_pathway_cohort, make_training):
@@ -103,7 +104,8 @@ def test_screening_is_forward_selection_under_the_factor_covariance(make_pathway
 def test_the_ridge_baseline_is_lifelines_ridge_at_the_variance_found(make_cohort, make_training):
     X, y = make_cohort(80, 30, (0.3,) * 10)
     X = (X - X.mean()) / X.std()
-    variance = np.exp(weigh(make_training(X, y).matrix, np.arange(0))[0].log_variance)
+    matrix = make_training(X, y).matrix
+    variance = np.exp(weigh(matrix, matrix.factors.scores, np.arange(0))[0].log_variance)
     model = CoxPHFitter(penalizer=np.square(X).sum(axis=1).mean() / variance / 80).fit(
         X.assign(t=y["time"], e=y["event"]), "t", "e"
     )
