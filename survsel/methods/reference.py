@@ -9,7 +9,7 @@ from survsel.cox.ridge import fit_ridge
 from survsel.methods.evidence import MOST_STRONG, STRONG_VARIANCE, hypotheses
 from survsel.methods.gene_matrix import GeneMatrix
 
-EXPECTED_STRONG = 3.0  # beyond those of the best lists, before the data are seen
+EXPECTED_STRONG = 6.0  # beyond those of the best lists, before the data are seen
 
 
 class Reference(NamedTuple):

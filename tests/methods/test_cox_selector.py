@@ -55,10 +55,10 @@ def test_an_overfitted_list_is_calibrated_too(make_pathway_cohort):
 
 
 def test_without_signal_the_scores_are_small(make_cohort):
-    cohorts = [make_cohort(100, 300, (), seed) for seed in range(8)]
+    cohorts = [make_cohort(100, 300, (), seed) for seed in range(16)]
     fits = [CoxSelector().fit(X, y) for X, y in cohorts]
     spreads = [fit.predict(X).std() for fit, (X, _) in zip(fits, cohorts, strict=True)]
-    assert sum("no effect" in "".join(fit.notes_) for fit in fits) >= 6
+    assert sum("no effect" in "".join(fit.notes_) for fit in fits) >= 11
     assert np.median(spreads) == pytest.approx(0.05, abs=0.02)
 
 
