@@ -12,7 +12,7 @@ from data_loaders.assembly import genes, layout, levels, patients
 from data_loaders.assembly.clinical import Clinical, Hints, column_named, read_clinical
 from data_loaders.assembly.joining import join
 from data_loaders.assembly.orientation import orient
-from data_loaders.assembly.outcome import Reading, Request, endpoint_columns, find_outcome
+from data_loaders.assembly.outcome import Reading, Request, Survival, endpoint_columns, find_outcome
 from data_loaders.assembly.replicates import one_row_a_patient
 from data_loaders.assembly.symbols import read_symbols
 from data_loaders.assembly.transform import apply_transform
@@ -222,8 +222,10 @@ def _choose_samples(
         facts = joined.join(facts.drop(columns=[*sheet.frame, *joined], errors="ignore"))
     rows = facts.index
     if conditions:
-        endpoints = endpoint_columns(facts, used)
-        rows = rows[patients.kept_by_user(facts.set_axis(ids), conditions, endpoints, file, account)]
+        kept = patients.kept_by_user(facts.set_axis(ids), conditions, endpoint_columns(facts, used), file, account)
+        rows = rows[kept]
+        if isinstance(outcome, Survival) and (everyone := outcome.read_if_sound(facts.set_axis(numbered(ids)))):
+            patients.check_kept(kept[everyone.kept], everyone.y, conditions, account)
     rows = patients.with_values(matrix, rows, account)
     if outcome:
         rows = patients.one_tumour_by_barcode(samples[rows], ids[rows], account)

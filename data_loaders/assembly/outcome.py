@@ -114,6 +114,13 @@ class Survival:
         origin = Origin(endpoint=endpoint, outcome_columns=columns.names, time_unit=unit)
         return Reading(kept.to_numpy(), outcome_array(event, time), origin)
 
+    def read_if_sound(self, patients: pd.DataFrame) -> Reading | None:
+        """As `read`, but silent. Faults in the rows that the user leaves out are no reason to refuse the rest."""
+        try:
+            return self.read(patients, Account())
+        except DataError:
+            return None
+
     def _usable(self, event: pd.Series, time: pd.Series, source: str, account: Account) -> pd.Series:
         """Which patients have a status and a time. Dropping the others must not depend on their outcome."""
         file, ids = self.file, event.index
@@ -126,10 +133,16 @@ class Survival:
         times.check_losses(time.isna(), event, source, file, account)
         if not kept.any():
             raise DataError(f"{file}: no patient with expression has values in {listed(self.names)}. Check them.")
-        if (event[kept] == 1).all() and (blank := (event.isna() & time.notna()).sum()) > 2:
+        blank = (event.isna() & time.notna()).sum()
+        if blank > 2 and (event[kept] == 1).all():
             raise DataError(
                 f"{file}: {event.name!r} marks only events, and is blank for {blank} patients who have a time. "
                 "Dropping them would keep patients for their outcome. Write the code for censored, or remove the rows."
+            )
+        if blank > max(2, len(ids) / 10):
+            account.warn(
+                f"{file}: {blank} of {len(ids)} patients have a time but no {event.name!r}, and were dropped. If a "
+                "blank means censored, that biases every figure: write the code for censored."
             )
         account.exclude("patient", "with no time or status", ids[~kept & ~negative])
         account.exclude("patient", "with a negative time", ids[negative])

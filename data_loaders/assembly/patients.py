@@ -12,11 +12,14 @@ from data_loaders.dataset import Account
 from data_loaders.errors import DataError
 from data_loaders.files.tables import as_text
 from survsel.cohort import vocabulary
+from survsel.cohort.chance import FALSE_ALARM
+from survsel.cohort.leaked_outcomes import is_chosen_by_outcome
 from survsel.cohort.levels import level_key
 from survsel.errors import listed
 
 Keep = Mapping[str, object] | Iterable[str] | str | None
 _PRIMARY_TYPES = (1, 3, 9)
+_BIAS = "and choosing by the outcome biases every figure. Choose by something that is known at the start."
 
 
 def tumour_samples(matrix: Matrix, account: Account) -> pd.Series:
@@ -89,10 +92,7 @@ def kept_by_user(
     for wanted, values in conditions.items():
         name = column_named(wanted, clinical, file)
         if name in endpoints:
-            raise DataError(
-                f"--keep cannot choose patients by {name!r}: it is known only after follow-up, and choosing by the "
-                "outcome biases every figure. Choose by something that is known at the start."
-            )
+            raise DataError(f"--keep cannot choose patients by {name!r}: it is known only after follow-up, {_BIAS}")
         keys = clinical[name].map(lambda cell, name=name: level_key(cell, name))
         meets = keys.isin([level_key(value, name) for value in values]).to_numpy()
         if absent := [value for value in values if not (keys == level_key(value, name)).any()]:
@@ -106,3 +106,18 @@ def kept_by_user(
     if not kept.any():
         raise DataError(f"{file}: no patient meets every condition of --keep. Leave one out.")
     return kept
+
+
+def check_kept(kept: np.ndarray, y: np.ndarray, conditions: Iterable[str], account: Account) -> None:
+    """Refuse a choice that follows the outcome ``y`` of all the patients, whatever its columns are called."""
+    if kept.all() or not kept.any():
+        return
+    event, names = y["event"], listed(conditions)
+    if is_chosen_by_outcome(kept, event, y["time"]):
+        raise DataError(f"--keep cannot choose patients by {names}: it follows their status or time, {_BIAS}")
+    dropped = event[~kept]
+    if len(set(dropped)) == 1 and np.mean(event == dropped[0]) ** len(dropped) < FALSE_ALARM:
+        account.warn(
+            f"All {len(dropped)} patients whom --keep left out {'had an event' if dropped[0] else 'are censored'}. "
+            f"Unless {names} was known at the start of follow-up, that biases every figure."
+        )

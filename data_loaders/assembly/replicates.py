@@ -8,10 +8,11 @@ from data_loaders.dataset import Account
 from data_loaders.errors import DataError
 from data_loaders.files.tables import as_text
 from survsel.cohort import repeats, vocabulary
+from survsel.cohort.chance import MOST_SAMPLES, is_common
 from survsel.errors import counted, listed
 
 # A column of patients has few samples for each, most of which agree in their outcome, as chance would seldom have it.
-_MOST_SAMPLES, _AGREEING, _CHANCE = 6, 0.75, 0.01
+_AGREEING, _CHANCE = 0.75, 0.01
 _WAYS_OUT = (
     "Choose the samples with --keep COL=VALUE, or pass --replicates mean or first to merge them, or --replicates "
     "separate if they are different patients."
@@ -96,13 +97,15 @@ def _patient_column(clinical: pd.DataFrame, y: np.ndarray | None) -> str | None:
     if y is None or not y.dtype.names:
         return None
     outcomes = pd.Series(np.unique(y, return_inverse=True)[1])
-    sizes = outcomes.value_counts()
-    chance_of_a_tie = (sizes * (sizes - 1)).sum() / max(1, len(y) * (len(y) - 1))
+    sizes = np.bincount(outcomes)[outcomes]
+    chance_of_a_tie = (sizes.mean() - 1) / max(1, len(y) - 1)
     for name, cells in repeating.items():
-        if cells.nunique() < len(y) / _MOST_SAMPLES or _follows_from_time(cells, y["time"][cells.index]):
+        if cells.nunique() < len(y) / MOST_SAMPLES or _follows_from_time(cells, y["time"][cells.index]):
             continue
-        same = (outcomes.groupby(cells).transform("first") == outcomes)[cells.index[cells.duplicated()]]
-        if same.mean() > _AGREEING and chance_of_a_tie ** same.sum() < _CHANCE:
+        later = cells.index[cells.duplicated()]
+        same = (outcomes.groupby(cells).transform("first") == outcomes)[later]
+        telling = same[~same | ~is_common(sizes[later], len(y))]
+        if telling.mean() > _AGREEING and chance_of_a_tie ** same.sum() < _CHANCE:
             return name
     return None
 

@@ -11,7 +11,7 @@ from data_loaders.files.tables import as_text
 from survsel.cohort import vocabulary
 from survsel.errors import counted, listed
 
-_DEAD = re.compile(r"(dead|deceased|died|death)\b")
+_DEAD = re.compile(r"(dead|deceased|died|death|dod)\b")
 _ALIVE = re.compile(r"(alive|living)\b")
 _EVENT = re.compile(r"dead|deceased|died|death|event|recurred/progressed")
 _RELAPSE = re.compile(r"relapsed?|recurrence|recurred|progression|progressed")
@@ -46,12 +46,17 @@ def _meaning(code: str, column: str) -> bool | None:
         return True
     if _NO_EVENT.fullmatch(word):
         return False
-    if len(legend) == 1 and number in ("0", "1") and (other := str(1 - int(number))) in legend:
-        return not _meaning(other, column)
+    other = {"0": "1", "1": "0"}.get(number)
+    if list(legend) == [other]:
+        opposite = _meaning(str(other), column)
+        return None if opposite is None else not opposite
     if vocabulary.hides_direction(column):
         return None
-    if re.search("event|dea[dt]|died|deceased|relaps|recur|progress", column.lower()) and number in _ANSWERS:
-        return _ANSWERS[number]
+    answer = legend.get(number, number)
+    if re.search("event|dea[dt]|died|deceased|relaps|recur|progress", column.lower()) and answer in _ANSWERS:
+        return _ANSWERS[answer]
+    if answer in _ANSWERS:
+        return None
     return _CODES.get(number)
 
 
@@ -132,6 +137,9 @@ def refuse_reversal(event: pd.Series, others: pd.DataFrame, file: str) -> None:
     stated = stated_deaths(others)
     for name, cells in others.items():
         other = stated[name] if name in stated else _stated_events(cells)
+        if name in stated and stated[name].nunique() == 1:
+            # Only one side is in known words, as in "died" beside "survived".
+            other = stated[name].reindex(cells.dropna().index, fill_value=1 - stated[name].iloc[0])
         if other is None and "death" in vocabulary.plain(name):
             other = cells.notna()
         if other is None or len(other) < _FEWEST_TO_COMPARE:

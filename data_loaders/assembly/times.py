@@ -9,6 +9,7 @@ from data_loaders.dataset import Account
 from data_loaders.errors import DataError
 from survsel.cohort import vocabulary
 from survsel.cohort.origin import DAYS_IN
+from survsel.cohort.outcome import spell_dates
 from survsel.errors import listed
 
 # Losing the times of a tenth more of one outcome than of the other matters; z is for p < 0.01.
@@ -58,14 +59,16 @@ def _durations(cells: pd.Series, file: str) -> pd.Series:
 
 def _dates(numbers: pd.Series) -> pd.Series:
     """Follow-up starts near 0, while dates, as 20190315, a spreadsheet's 43539 or a year, huddle far from it."""
+    numbers = numbers[numbers >= 0]
     if numbers.empty:
         return numbers
     low, high = numbers.quantile([0.1, 0.9])
     are_years = len(numbers) >= 5 and numbers.between(1950, 2100).all()
     if are_years or low > max(10_000, high / 2):
         return numbers[numbers >= low]
-    # Beside ordinary lengths of time, eight digits are a date too.
-    return numbers[numbers.between(1900_01_01, 2100_12_31) & (low < 10_000)]
+    # Beside ordinary lengths of time, or everywhere, the digits of a calendar day are a date too.
+    is_date = spell_dates(numbers.to_numpy())
+    return numbers[is_date & (low < 10_000 or is_date.all())]
 
 
 def time_unit(time: pd.Series, columns: Columns, stated: str | None, file: str) -> str | None:

@@ -10,6 +10,7 @@ import pandas as pd
 from data_loaders.assembly.identifiers import barcode, patient_barcode
 from data_loaders.dataset import Account, Dataset
 from data_loaders.errors import DataError
+from survsel.cohort.chance import is_common
 from survsel.cohort.names import spelling_key
 from survsel.cohort.repeats import find_shared
 from survsel.errors import counted, listed
@@ -38,9 +39,11 @@ def _shared_with(data: Dataset, other: Dataset) -> np.ndarray:
     if data.y is None or other.y is None:
         return shared
     # P1 of one cohort is P1 of another only if most such pairs have the same outcome.
-    twins = other.y[~theirs.duplicated()][theirs.unique().get_indexer(ours[same_id])]
-    agree = (twins["event"] == data.y["event"][same_id]) & np.isclose(twins["time"], data.times[same_id], rtol=0.02)
-    if agree.sum() > len(agree) / 2:
+    own = data.y[same_id][:, None]
+    alike = (own["event"] == other.y["event"]) & np.isclose(other.times, own["time"], rtol=0.02)
+    agree = (alike & (ours[same_id].to_numpy()[:, None] == theirs.to_numpy())).any(axis=1)
+    telling = agree[~agree | ~is_common(alike.sum(axis=1), len(theirs))]
+    if telling.sum() > len(telling) / 2:
         shared |= same_id
     pairs = find_shared(data.X, data.y["event"], data.times, other.X, other.y["event"], other.times)
     shared[pairs[:, 0]] = True

@@ -11,6 +11,8 @@ FALSE_DISCOVERY = 0.02
 NEIGHBOURS = 16
 # 2^25 is more than any assay counts, so no logged value is larger.
 LARGEST_LOG = 25
+# Of one patient.
+MOST_SAMPLES = 6
 
 
 def centred_ranks(values: np.ndarray) -> np.ndarray:
@@ -31,6 +33,11 @@ def centred_ranks(values: np.ndarray) -> np.ndarray:
 def evenly(items: np.ndarray, most: int) -> np.ndarray:
     """At most so many of ``items``, at even steps."""
     return items[np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
+
+
+def is_common(count: np.ndarray, patients: int) -> np.ndarray:
+    """Whether so many patients have an outcome, as at the end of a study, that it says nothing of who is who."""
+    return count > max(MOST_SAMPLES, patients / 10)
 
 
 def resolution(values: np.ndarray) -> float:

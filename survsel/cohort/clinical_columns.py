@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from string import digits
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ class Summary(NamedTuple):
         return bool(2 * (self.levels > _MOST_LEVELS).sum() > self.is_judged.sum() >= FEWEST)
 
 
-def find_clinical(values: np.ndarray, rows: np.ndarray, summary: Summary) -> dict[int, str]:
+def find_clinical(values: np.ndarray, names: Sequence[str], rows: np.ndarray, summary: Summary) -> dict[int, str]:
     """By column, why its values in these rows are not a gene's."""
     judged = np.flatnonzero(summary.is_judged)
     if len(judged) < _FEWEST_IN_PANEL or 2 * (summary.levels > _MOST_LEVELS).sum() <= len(judged):
@@ -64,9 +65,21 @@ def find_clinical(values: np.ndarray, rows: np.ndarray, summary: Summary) -> dic
         if len(few) < FEWEST <= len(judged) and (summary.levels[few] <= _MOST_LEVELS).all():
             graded = (column for column in few if summary.median[column] > summary.low[column])
             found = dict.fromkeys(graded, "it takes only a few values, and the genes take many") | found
+        for column in _mutations(names, summary, whole, fractional):
+            found.pop(column, None)
     elif len(judged) >= FEWEST:
         found |= _unlike_counts(values, rows, summary, whole, fractional)
     return found
+
+
+def _mutations(names: Sequence[str], summary: Summary, whole: np.ndarray, fractional: np.ndarray) -> list[int]:
+    """The columns of 0 and 1 that are called mutations, or of which several are numbered in a series with the genes."""
+    flags = whole[(summary.levels[whole] == 2) & (summary.low[whole] >= 0) & (summary.high[whole] <= 1)]
+    stems = [names[column].rstrip(digits) for column in evenly(fractional, 100)]
+    series = {stem for stem in stems if stems.count(stem) > len(stems) / 2}
+    numbered = [column for column in flags if names[column].rstrip(digits) in series]
+    called = [column for column in flags if "mut" in names[column].lower()]
+    return called + numbered if len(numbered) > 1 else called
 
 
 def find_beside_genes(names: Sequence[str], summary: Summary, found: Sequence[int]) -> dict[int, str]:

@@ -52,11 +52,12 @@ def confirm(values: np.ndarray, event: np.ndarray, time: np.ndarray, columns: in
     rules = {
         "it follows the survival time more closely than a gene can": follows_time & overall.exceeds(_WITH_TIME),
         "it gives the time of the events": (dead.chance < level) & dead.exceeds(_WITH_TIME),
+        "it sorts the patients by their survival time": _chance_of_steps(values, time, event) < level,
         "it follows the time of the censored patients, which a gene cannot": (
             (follows_time | (living.chance < level)) & living.exceeds(bound) & (living.rises | are_continuous)
         ),
         "it is often the follow-up time and never more, like the time to another endpoint": (
-            _has_time_as_ceiling(values, time, follows_time)
+            _has_time_as_ceiling(values, time, follows_time) | _is_often_the_time(values, time)
         ),
         "it follows the status more closely than a gene can": (
             (status.chance < level) & (status.exceeds(_WITH_STATUS) | (are_continuous & is_coded & (status.size > 0.5)))
@@ -64,6 +65,29 @@ def confirm(values: np.ndarray, event: np.ndarray, time: np.ndarray, columns: in
         "whether it is missing depends on the status": (gaps.chance < level) & (gaps.size > 0.5),
     }
     return np.select(list(rules.values()), list(rules), "")
+
+
+def is_chosen_by_outcome(chosen: np.ndarray, event: np.ndarray, time: np.ndarray) -> bool:
+    """Whether this part of the patients follows the status, or a cut in time, as nothing known at the start does."""
+    column = chosen[:, None] * 1.0
+    status = _Correlation(column, event)
+    by_status = status.chance[0] < FALSE_ALARM and status.size[0] > _WITH_STATUS
+    return bool(by_status or _chance_of_steps(column, time, event)[0] < FALSE_ALARM)
+
+
+def _chance_of_steps(values: np.ndarray, time: np.ndarray, event: np.ndarray) -> np.ndarray:
+    """For each column that only rises or only falls with time, as "long survivor" does, the chance of that; else 1.
+
+    It may do so among all patients, or among those with an event, as "died within two years" does.
+    """
+    chances, order = np.ones(values.shape[1]), np.argsort(time)
+    for rows in (order[event[order]], order):
+        steps, is_tied = np.diff(values[rows], axis=0), np.diff(time[rows]) == 0
+        is_sorted = ((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)) & ~steps[is_tied].any(axis=0)
+        for column in np.flatnonzero(is_sorted):
+            sizes = np.unique(values[rows, column], return_counts=True)[1]
+            chances[column] = 2 * np.exp(gammaln(sizes + 1).sum() - gammaln(len(rows) + 1))
+    return chances
 
 
 def _rises(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
@@ -97,6 +121,13 @@ class _Correlation:
     def exceeds(self, bound: float) -> np.ndarray:
         """Fisher's test that the true correlation is above ``bound``."""
         return (np.arctanh(self.size) - np.arctanh(bound)) * np.sqrt(self.patients - 3) > _MARGIN
+
+
+def _is_often_the_time(values: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """Exact matches tell even in a small cohort, unless times are so coarse that a count could equal them."""
+    are_fine = len(np.unique(time)) > 0.8 * len(time)
+    matches = (values == time[:, None]).sum(axis=0)
+    return are_fine & (matches >= max(5, len(time) / 5)) & ~(values > time[:, None]).any(axis=0)
 
 
 def _has_time_as_ceiling(values: np.ndarray, time: np.ndarray, follows_time: np.ndarray) -> np.ndarray:

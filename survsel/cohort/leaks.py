@@ -47,7 +47,7 @@ def find_non_genes(
         else:
             summary, tracking = _by_outcome(values, rows, np.asarray(event, bool), np.asarray(time, float))
             outcomes = tracking | outcomes
-        clinical = find_clinical(values, rows, summary) | clinical
+        clinical = find_clinical(values, names, rows, summary) | clinical
         clinical |= find_beside_genes(names, summary, [*outcomes, *clinical])
     found = {column: NonGene(names[column], "clinical", reason) for column, reason in clinical.items()}
     found |= {column: NonGene(names[column], "outcome", reason) for column, reason in outcomes.items()}

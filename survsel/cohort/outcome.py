@@ -16,6 +16,7 @@ _FORMS = (
     "y must be a structured array of (event, time), as sksurv.util.Surv makes, "
     "or a DataFrame with columns 'event' and 'time'."
 )
+_DATES = "The times are dates. Give each patient's length of follow-up, by subtracting the start."
 _ENTRY = re.compile(r"(^|_)(entry|enter|start|tstart|trunc\w*|left|time0|t0)(_|$)")
 
 
@@ -49,9 +50,16 @@ class Outcome:
 def as_outcome(y: Any, X: Any) -> Outcome:
     """The checked outcome of each row of X."""
     y, patients = paired(_required(y), X), row_names(X)
-    event, time = (y[name] for name in _fields(y))
+    status, duration = _fields(y)
+    event, time = y[status], y[duration]
+    # In scikit-survival's own data sets, a field named cens or censor is true for an event.
+    if vocabulary.hides_direction(status) and "cens" not in status.lower():
+        raise InputError(
+            f"Under the name {status!r}, True could mean that nothing happened. Name that field of y 'event', and make "
+            "it True for a death or other event."
+        )
     if time.dtype.kind == "M":
-        raise InputError("The times are dates. Give each patient's length of follow-up, by subtracting the start.")
+        raise InputError(_DATES)
     if time.dtype.kind == "m":
         time = time / np.timedelta64(1, "D")
     try:
@@ -67,7 +75,16 @@ def as_outcome(y: Any, X: Any) -> Outcome:
     ):
         if wrong.any():
             raise InputError(f"{fault} for patients {listed(patients[wrong])}. Correct or drop them.")
+    if spell_dates(time).all():
+        raise InputError(_DATES)
     return Outcome(event.astype(bool), time)
+
+
+def spell_dates(numbers: np.ndarray) -> np.ndarray:
+    """Which numbers are a calendar day written in digits: 20190315, 15032019 or 3152019."""
+    year_first = (numbers >= 1900_01_01) & (numbers <= 2100_12_31)
+    year_last = (numbers > 1_01_0000) & (numbers < 32_00_0000) & (np.abs(numbers % 10_000 - 2000) <= 100)
+    return (numbers % 1 == 0) & (year_last | (year_first & (numbers % 10_000 <= 12_31)))
 
 
 def _required(y: Any) -> Any:

@@ -53,7 +53,7 @@ _RELAPSE = "relapse relapsed recurrence recurred progression progressed"
 _DEATH = "death dead died deceased vital alive living survived"
 _TIME = "time times days months years weeks day month mo yrs futime survtime duration followup fu t"
 _STATUS = r"status stat fustat event events ind indicator outcome e cens(?:or\w*)?"
-_OTHER = "overall survival surv free disease specific distant metastasis last contact to of in at or x patient"
+_OTHER = "overall survival surv free disease specific distant metastasis last contact to of in at or x patient observed"
 _OUTCOME_WORD = re.compile(_any_of(_ABBREVIATIONS, _RELAPSE, _DEATH, _TIME, _STATUS, _OTHER))
 _TIME_WORD, _STATUS_WORD = _word_in(_TIME), _word_in(_STATUS)
 _AFTER_THE_START = _any_of(_RELAPSE, _DEATH, r"cens(or\w*)? survival surv followup event outcome last_contact")
@@ -137,7 +137,7 @@ _IMPLIED_BY = {
 }
 _UNITS = {"days": "days? d", "weeks": "weeks? wks?", "months": "months? mos? mths?", "years": "years? yrs?"}
 _RUN_TOGETHER = re.compile(rf"^({_any_of(_ABBREVIATIONS, 'survival vital')})(?=time|status|event|days|months|years)")
-_STATE = _any_of(_DEATH, _RELAPSE, "event censored")
+_STATE = _any_of(_DEATH, _RELAPSE, "event censored yes no")
 # As in "Censor (alive=0; dead=1)" and "status (1 = dead, 0 = alive)", once made plain.
 _LEGEND = re.compile(rf"(_{_STATE}_\d){{2,}}$|(_\d_{_STATE})+$")
 _NO_OUTCOME = ("day", "month", "mo", "fu", "metastasis", "distant_metastasis", "disease_status")
@@ -201,7 +201,7 @@ def legend_of(name: str) -> dict[str, str]:
 def hides_direction(name: str) -> bool:
     """Whether 1 in a status column so named could as well mean that nothing happened."""
     text = _RUN_TOGETHER.sub(r"\1_", plain(name))
-    if _word_in(r"cens(or\w*)? alive living surviv(ed|ors?|ing)").search(text):
+    if _word_in(r"cens(or\w*)? alive living surviv(ed|ors?|ing)").search(text) or re.match("no[nt]?_", text):
         return True
     names_the_event = re.search(r"(events?|death|dead|died)(?!_free)|surv(ival)?_(stat|ind)", text)
     return not names_the_event and _word_in("survival surv free").search(text) is not None
