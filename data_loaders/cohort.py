@@ -21,6 +21,7 @@ from data_loaders.errors import DataError
 from data_loaders.files.formats import read_table
 from data_loaders.files.tables import numbered
 from data_loaders.files.text import Dialect
+from survsel.cohort.frames import as_names
 from survsel.cohort.names import find_names, match_genes
 from survsel.cohort.origin import DAYS_IN, ENDPOINTS, Origin, Preparation
 from survsel.cohort.repeats import REPLICATES
@@ -134,9 +135,9 @@ def read_cohort(
         if value is not None and value not in choices:
             raise DataError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
     account, conditions = Account(), patients.keep_conditions(keep)
-    known, known_symbols, as_genes = _names(known_genes), known_symbols or {}, _names(as_genes)
+    known, known_symbols, as_genes = as_names(known_genes), known_symbols or {}, as_names(as_genes)
     times = time.split(",") if time else []
-    covariates = _names(clinical_columns)
+    covariates = as_names(clinical_columns)
     codes = event_value, censored_value
     request = Request(times, event, label, *codes, drop_negative_times, require_outcome, endpoint, time_unit, prefer)
 
@@ -147,10 +148,10 @@ def read_cohort(
     wanted = [time, *times, event, label, *covariates, *conditions, *(prefer.outcome_columns if prefer else ())]
     named = [name.strip() for name in wanted if name and not (sheet and name in sheet.frame)]
     surely_genes = {*known, *known_symbols.values(), *as_genes}
-    hints = Hints(named + _names(not_genes), surely_genes, bool(label), id_column, genes_in)
+    hints = Hints(named + as_names(not_genes), surely_genes, bool(label), id_column, genes_in)
     table = orient(table, sheet, hints, account)
     matrix, file = layout.arrange(table, sheet, hints, account), table.name
-    for name in _names(not_genes):
+    for name in as_names(not_genes):
         column_named(name, matrix.clinical, file)
 
     links = None if samples is None else Path(samples)
@@ -167,7 +168,10 @@ def read_cohort(
     if len(declared) < len(as_genes):
         account.warn(f"{file} has only {len(declared)} of the columns that --as-genes names ({listed(as_genes)}).")
     forced = {*surely_genes, *declared, *(probe for probe, symbol in gene_symbols.items() if symbol in surely_genes)}
-    if not label and not all_genes:
+    # Of a matrix that is only scored, the other rows play no part, unless they count towards a sample's total.
+    uses_totals = "logcpm" in (transform, (preparation or {}).get("transform"))
+    is_only_scored = bool(known) and not require_outcome and table.genes_in == "rows" and not uses_totals
+    if not (label or all_genes or is_only_scored):
         values, names, aside = genes.set_aside(values, names, y, forced, file, account)
         columns = {column.name: cells for column, cells in aside.items() if column.name not in facts}
         facts = pd.concat([facts, pd.DataFrame(columns, facts.index)], axis=1)
@@ -186,6 +190,8 @@ def read_cohort(
     y = None if y is None else y[kept]
     if not facts.index.is_unique:
         facts.index = pd.Index(ids)[kept]
+    if y is not None and not label:
+        patients.warn_of_normals(facts, file, account)
     if not all_genes:
         values, names = genes.drop_sparse_genes(values, names, forced, file, account)
 
@@ -237,9 +243,3 @@ def _choose_samples(
         return rows.to_numpy(), facts, None
     reading = outcome.read(facts.set_axis(numbered(facts.index)), account)
     return rows.to_numpy()[reading.kept], facts[reading.kept], reading
-
-
-def _names(names: Iterable[str] | str | None) -> list[str]:
-    if names is None:
-        return []
-    return [names] if isinstance(names, str) else list(names)

@@ -22,6 +22,11 @@ def barcode(name: str) -> str | None:
     return re.sub(r"[._]", "-", name.upper()) if _BARCODE.fullmatch(name) else None
 
 
+def is_accession(name: str) -> bool:
+    """Whether an ID names one sample in all the world: a barcode, or GEO's GSM number."""
+    return bool(barcode(name) or re.fullmatch(r"GSM\d+", name))
+
+
 def patient_barcode(code: str) -> str:
     return "-".join(code.split("-")[:3])
 

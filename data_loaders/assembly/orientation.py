@@ -3,7 +3,7 @@
 import re
 
 from data_loaders.assembly.clinical import Clinical, Hints
-from data_loaders.assembly.identifiers import barcode, matches_with, only_counts_rows
+from data_loaders.assembly.identifiers import is_accession, matches_with, only_counts_rows
 from data_loaders.dataset import Account
 from data_loaders.errors import DataError
 from data_loaders.files.tables import Table
@@ -78,7 +78,7 @@ def _find_genes(table: Table, clinical: Clinical | None, hints: Hints) -> str | 
             len(wanted.intersection(map(str.casefold, names + headings))),
             len(genes.intersection(map(spelling_key, names))) if genes else 0,
             sum(vocabulary.outcome_name(name) is not None for name in words if name != "EFS"),
-            -sum(bool(barcode(name) or re.fullmatch(r"GSM\d+", name)) for name in names[:100]),
+            -sum(map(is_accession, names[:100])),
         ]
 
     for in_columns, in_rows in zip(evidence(across, list(table.text)), evidence(down[0], []), strict=True):

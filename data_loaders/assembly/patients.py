@@ -13,9 +13,10 @@ from data_loaders.errors import DataError
 from data_loaders.files.tables import as_text
 from survsel.cohort import vocabulary
 from survsel.cohort.chance import FALSE_ALARM
-from survsel.cohort.leaked_outcomes import is_chosen_by_outcome
+from survsel.cohort.clinical_columns import MOST_LEVELS
+from survsel.cohort.leaked_outcomes import follows_outcome
 from survsel.cohort.levels import level_key
-from survsel.errors import listed
+from survsel.errors import counted, listed
 
 Keep = Mapping[str, object] | Iterable[str] | str | None
 _PRIMARY_TYPES = (1, 3, 9)
@@ -68,6 +69,18 @@ def with_values(matrix: Matrix, rows: pd.Index, account: Account) -> pd.Index:
     return rows.drop(empty)
 
 
+def warn_of_normals(clinical: pd.DataFrame, file: str, account: Account) -> None:
+    """Warn if a column marks some of the samples in use as tumours and others as normal tissue."""
+    for name, cells in clinical.select_dtypes(exclude="number").items():
+        words = cells.dropna().map(as_text).str.lower()
+        normal = words.str.contains(r"\bnormal\b(?!.like)")
+        if words.nunique() <= MOST_LEVELS and normal.any() and words[~normal].str.contains("tumou?r").any():
+            account.warn(
+                f"{file}: {name!r} marks {counted(normal.sum(), 'sample')} as normal, kept with the tumours: "
+                f"{listed(words.index[normal])}. Leave out normal tissue with --keep {name}=VALUE."
+            )
+
+
 def keep_conditions(keep: Keep) -> dict[str, list[str]]:
     """The values to keep by column, from a mapping or from texts such as ``grade=III,IV``."""
     if keep is None:
@@ -113,7 +126,7 @@ def check_kept(kept: np.ndarray, y: np.ndarray, conditions: Iterable[str], accou
     if kept.all() or not kept.any():
         return
     event, names = y["event"], listed(conditions)
-    if is_chosen_by_outcome(kept, event, y["time"]):
+    if follows_outcome(kept, event, y["time"]):
         raise DataError(f"--keep cannot choose patients by {names}: it follows their status or time, {_BIAS}")
     dropped = event[~kept]
     if len(set(dropped)) == 1 and np.mean(event == dropped[0]) ** len(dropped) < FALSE_ALARM:

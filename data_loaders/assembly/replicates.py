@@ -1,5 +1,7 @@
 """One patient counts once: finds a patient's several samples, and merges or refuses them."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 
@@ -31,18 +33,20 @@ def one_row_a_patient(
     """The rows that are kept, and their values. Without an outcome or a choice, every sample is kept."""
     everyone = np.arange(len(values))
     if how == "separate" or (how is None and y is None):
-        for sample, number in pd.Series(samples).value_counts().head(1).items():
-            if number > 1:
-                raise DataError(
-                    f"{file} has {sample} {number} times, with different values. Keep one of them, or merge them with "
-                    "--replicates mean."
-                )
+        [(sample, number)] = Counter(samples).most_common(1)
+        if number > 1:
+            raise DataError(
+                f"{file} has {sample} {number} times, with different values. Keep one of them, or merge them with "
+                "--replicates mean."
+            )
         return everyone, values
     column = _patient_column(clinical, y)
-    links = [clinical.index, clinical[column]] if column else [clinical.index]
+    first = everyone.copy()
     if y is not None and y.dtype.names:
-        links.append(repeats.find_repeats(values, y["event"], y["time"]))
-    first = _first_rows(links)
+        first = repeats.find_repeats(values, y["event"], y["time"])
+    repeats.link_rows(first, _pairs_with_one_label(clinical.index))
+    if column:
+        repeats.link_rows(first, _pairs_with_one_label(clinical[column]))
     later = first != everyone
     if not later.any():
         return everyone, values
@@ -73,15 +77,11 @@ def one_row_a_patient(
     return repeats.merge_repeats(values, first, "first" if how == "first" else "mean")
 
 
-def _first_rows(links: list[pd.Index | pd.Series | np.ndarray]) -> np.ndarray:
-    """For each row, the first row that any chain of equal labels leads to."""
-    first = pd.Series(np.arange(len(links[0])))
-    while True:
-        before = first
-        for labels in links:
-            first = first.groupby(np.asarray(labels)).transform("min").fillna(first).astype(int)
-        if first.equals(before):
-            return first.to_numpy()
+def _pairs_with_one_label(labels: pd.Index | pd.Series) -> np.ndarray:
+    """(pairs, 2): each row that repeats a label, with the first row that has it."""
+    rows = pd.Series(np.arange(len(labels)))
+    first = rows.groupby(np.asarray(labels)).transform("min").fillna(rows).astype(int)
+    return np.column_stack((first, rows))[first != rows]
 
 
 def _patient_column(clinical: pd.DataFrame, y: np.ndarray | None) -> str | None:

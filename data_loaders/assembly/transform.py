@@ -6,12 +6,13 @@ import numpy as np
 
 from data_loaders.dataset import Account
 from data_loaders.errors import DataError
+from survsel.cohort.chance import LARGEST_LOG
 from survsel.cohort.origin import Preparation
 from survsel.errors import counted, listed
 
 TRANSFORMS = {"none": "no transform", "log2": "log2(x + 1)", "logcpm": "log2(counts per million + 1)"}
-# No assay reads 2^25 units, so logged values stay below this; unlogged ones pass the second.
-_HIGHEST_LOGGED, _PLAINLY_UNLOGGED = 25, 100
+# Unlogged values pass this.
+_PLAINLY_UNLOGGED = 100
 # Whole numbers this large are counts, even without a long right tail.
 _PLAINLY_COUNTS = 1000
 # In a long right tail the mean lies this far above the median.
@@ -57,7 +58,7 @@ def _detect(values: np.ndarray, genes: list[str], file: str, account: Account) -
     highest = np.fmax.reduce(peaks)
     if not highest > _PLAINLY_UNLOGGED:
         return "none", "as the values are small enough to be logged already"
-    high = np.flatnonzero(peaks > _HIGHEST_LOGGED)
+    high = np.flatnonzero(peaks > LARGEST_LOG)
     if len(high) <= min(_MOST_STRAY_COLUMNS, len(genes) / 5):
         account.warn(
             f"{file}: the values look logged, but those of {listed(genes[at] for at in high)} reach {highest:,.0f}. "
@@ -66,7 +67,7 @@ def _detect(values: np.ndarray, genes: list[str], file: str, account: Account) -
         return "none", "as nearly all genes look logged already; --transform overrides this"
     sample = values[:: len(values) // 300 + 1, :: values.shape[1] // 5000 + 1]
     sample = np.append(sample[~np.isnan(sample)], highest)
-    skewed = np.quantile(sample, 0.99) > _HIGHEST_LOGGED and sample.mean() > _SKEW * np.median(sample)
+    skewed = np.quantile(sample, 0.99) > LARGEST_LOG and sample.mean() > _SKEW * np.median(sample)
     counts = highest >= _PLAINLY_COUNTS and (sample == sample.round()).all()
     if (skewed or counts) and np.fmin.reduce(values, axis=None) >= 0:
         return "log2", f"as the values look unlogged (they reach {highest:,.0f}); --transform overrides this"

@@ -1,13 +1,12 @@
 """Patients who are in two cohorts, and IDs that two cohorts use for different patients."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from data_loaders.assembly.identifiers import barcode, patient_barcode
+from data_loaders.assembly.identifiers import barcode, is_accession, patient_barcode
 from data_loaders.dataset import Account, Dataset
 from data_loaders.errors import DataError
 from survsel.cohort.chance import is_common
@@ -35,7 +34,7 @@ def without_shared(data: Dataset, earlier: Iterable[Dataset], account: Account) 
 def _shared_with(data: Dataset, other: Dataset) -> np.ndarray:
     ours, theirs = (pd.Index(map(_patient_id, cohort.X.index)) for cohort in (data, other))
     same_id = ours.isin(theirs)
-    shared = same_id & np.array([bool(barcode(name) or re.fullmatch(r"GSM\d+", name)) for name in ours])
+    shared = same_id & np.array([is_accession(name) for name in ours])
     if data.y is None or other.y is None:
         return shared
     # P1 of one cohort is P1 of another only if most such pairs have the same outcome.

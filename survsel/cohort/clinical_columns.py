@@ -14,7 +14,7 @@ from survsel.cohort.chance import FALSE_ALARM, LARGEST_LOG, evenly
 FEWEST = 10
 # Whole numbers stand out even in a small panel.
 _FEWEST_IN_PANEL = 4
-_MOST_LEVELS = 6
+MOST_LEVELS = 6
 # Words, as opposed to gene symbols and probe IDs.
 _WORDS = re.compile(r"[A-Z]?[a-z]{3,}|[A-Za-z]{2,}([ _.][A-Za-z(][A-Za-z)]*)+")
 
@@ -46,13 +46,13 @@ class Summary(NamedTuple):
     @property
     def are_continuous(self) -> bool:
         """Whether most columns take many values, unlike mutations, copy numbers or a handful of covariates."""
-        return bool(2 * (self.levels > _MOST_LEVELS).sum() > self.is_judged.sum() >= FEWEST)
+        return bool(2 * (self.levels > MOST_LEVELS).sum() > self.is_judged.sum() >= FEWEST)
 
 
 def find_clinical(values: np.ndarray, names: Sequence[str], rows: np.ndarray, summary: Summary) -> dict[int, str]:
     """By column, why its values in these rows are not a gene's."""
     judged = np.flatnonzero(summary.is_judged)
-    if len(judged) < _FEWEST_IN_PANEL or 2 * (summary.levels > _MOST_LEVELS).sum() <= len(judged):
+    if len(judged) < _FEWEST_IN_PANEL or 2 * (summary.levels > MOST_LEVELS).sum() <= len(judged):
         return {}
     found = dict.fromkeys(_far_out(summary, judged), "its values lie far outside those of all the genes")
     whole, fractional = judged[summary.is_whole[judged]], judged[~summary.is_whole[judged]]
@@ -61,8 +61,8 @@ def find_clinical(values: np.ndarray, names: Sequence[str], rows: np.ndarray, su
         for column in whole:
             if _chance_of_whole_numbers(values[rows, column], pool) < FALSE_ALARM / len(judged):
                 found[column] = "it holds whole numbers, and the genes do not"
-        few = judged[summary.levels[judged] <= 3 * _MOST_LEVELS]
-        if len(few) < FEWEST <= len(judged) and (summary.levels[few] <= _MOST_LEVELS).all():
+        few = judged[summary.levels[judged] <= 3 * MOST_LEVELS]
+        if len(few) < FEWEST <= len(judged) and (summary.levels[few] <= MOST_LEVELS).all():
             graded = (column for column in few if summary.median[column] > summary.low[column])
             found = dict.fromkeys(graded, "it takes only a few values, and the genes take many") | found
         for column in _mutations(names, summary, whole, fractional):
@@ -150,16 +150,16 @@ def _unlike_counts(
     if len(fractional) <= min(FEWEST, len(whole) // 5):
         for column in fractional:
             known = values[rows, column][~np.isnan(values[rows, column])]
-            if len(np.unique(known[known != np.floor(known)])) > _MOST_LEVELS:
+            if len(np.unique(known[known != np.floor(known)])) > MOST_LEVELS:
                 found[column] = "it holds fractions, and the genes are counts"
     # Counts vary at least as much as Poisson's law says, and codes such as stages 1 to 4 vary less.
-    codes = whole[(summary.levels[whole] <= 2 * _MOST_LEVELS) & (summary.high[whole] > 0)]
+    codes = whole[(summary.levels[whole] <= 2 * MOST_LEVELS) & (summary.high[whole] > 0)]
     coded = values[np.ix_(evenly(rows, 500), codes)]
     mean, known = np.nanmean(coded, axis=0), (~np.isnan(coded)).sum(axis=0)
     dispersion = np.nansum((coded - mean) ** 2, axis=0) / np.where(mean > 0, mean, np.nan)
     chance = chdtr(known - 1, dispersion)
     # Rounded intensities are whole too, but obey no such law; then many columns are steady.
     if (chance < 0.01).sum() <= min(FEWEST, len(whole) // 5) + len(codes) / 100:
-        steady = codes[(chance < FALSE_ALARM / max(len(codes), 1)) & (summary.high[codes] <= _MOST_LEVELS)]
+        steady = codes[(chance < FALSE_ALARM / max(len(codes), 1)) & (summary.high[codes] <= MOST_LEVELS)]
         found |= dict.fromkeys(steady, "it varies less than a count can, like a code")
     return found

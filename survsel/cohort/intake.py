@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.clinical_columns import MOST_LEVELS
 from survsel.cohort.cohort import Cohort, Roles
 from survsel.cohort.frames import annotations_of, as_numbers, columns_named, has_names, is_dataset, with_annotations
+from survsel.cohort.leaked_outcomes import follows_outcome
 from survsel.cohort.leaks import find_non_genes
 from survsel.cohort.levels import stratum_labels
 from survsel.cohort.names import find_names
 from survsel.cohort.origin import Origin
 from survsel.cohort.outcome import Outcome, as_outcome, origin_of, own_outcome
-from survsel.cohort.repeats import REPLICATES, are_replicates, find_repeats, find_shared, merge_repeats
+from survsel.cohort.repeats import REPLICATES, are_replicates, find_repeats, find_shared, link_rows, merge_repeats
 from survsel.errors import InputError, counted, listed, require_choice
 from survsel.memory import fits_at_once
 
@@ -105,7 +107,7 @@ def _clinical_columns(
     frame: pd.DataFrame, annotations: pd.DataFrame | None, roles: Roles, outcome: Outcome
 ) -> pd.DataFrame:
     clinical = columns_named(frame, roles.clinical, "covariates, strata or cohort columns")
-    require_known_at_start(clinical, outcome)
+    require_known_at_start(clinical, outcome, roles.covariates)
     return clinical_table(frame, annotations, [*roles.clinical, *roles.scores])
 
 
@@ -117,15 +119,24 @@ def clinical_table(frame: pd.DataFrame, annotations: pd.DataFrame | None, wanted
     return pd.concat([clinical, annotations.drop(columns=[*clinical, "event", "time"], errors="ignore")], axis=1)
 
 
-def require_known_at_start(clinical: pd.DataFrame, outcome: Outcome) -> None:
-    """Refuse a clinical predictor that was derived from the outcome."""
+def require_known_at_start(clinical: pd.DataFrame, outcome: Outcome, covariates: Sequence[str] | None = None) -> None:
+    """Refuse a clinical predictor that was derived from the outcome.
+
+    The levels of the ``covariates`` (by default, of every column) are judged too. Strata may differ without limit.
+    """
     numbers = clinical.select_dtypes(["number", "bool"])
-    for column in find_non_genes(as_numbers(numbers), list(numbers), outcome.event, outcome.time):
-        if column.kind == "outcome":
-            raise InputError(
-                f"The column {column.name} cannot be a predictor, because {column.reason}. A covariate or stratum must "
-                "be known at the start of follow-up: leave it out."
-            )
+    found = find_non_genes(as_numbers(numbers), list(numbers), outcome.event, outcome.time)
+    reasons = {column.name: column.reason for column in found if column.kind == "outcome"}
+    for name in clinical if covariates is None else covariates:
+        codes, levels = pd.factorize(clinical[name])
+        groups = (codes == code for code in range(len(levels)))
+        if len(levels) <= MOST_LEVELS and any(follows_outcome(group, outcome.event, outcome.time) for group in groups):
+            reasons.setdefault(name, "its levels follow the status or the survival time")
+    for name, reason in reasons.items():
+        raise InputError(
+            f"The column {name} cannot be a predictor, because {reason}. A covariate or stratum must be known at the "
+            "start of follow-up: leave it out."
+        )
 
 
 def _columns_at(frame: pd.DataFrame, places: np.ndarray) -> pd.DataFrame:
@@ -202,7 +213,6 @@ def _repeats_between(cohort: Cohort, values: np.ndarray, within: np.ndarray) -> 
     first, members = within.copy(), [np.flatnonzero(cohort.study == name) for name in cohort.studies]
     sides = [(pd.DataFrame(values[rows]), cohort.outcome.event[rows], cohort.outcome.time[rows]) for rows in members]
     for one, other in combinations(range(len(sides)), 2):
-        for ours, theirs in find_shared(*sides[one], *sides[other]):
-            pair = first[[members[one][ours], members[other][theirs]]]
-            first[first == pair.max()] = pair.min()
+        ours, theirs = find_shared(*sides[one], *sides[other]).T
+        link_rows(first, np.column_stack((members[one][ours], members[other][theirs])))
     return first

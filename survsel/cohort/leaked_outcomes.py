@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import betainc, gammaln, ndtri
 
 from survsel.cohort.chance import FALSE_ALARM, centred_ranks
+from survsel.cohort.clinical_columns import MOST_LEVELS
 
 _WITH_TIME, _WITH_CENSORING, _WITH_STATUS = 0.92, 0.5, 0.75
 # Standard errors by which a bound must be passed: even a gene at the bound does so once in 2,000 cohorts.
@@ -47,14 +48,18 @@ def confirm(values: np.ndarray, event: np.ndarray, time: np.ndarray, columns: in
     crowd = np.sort(living.size)[-min(_CROWD, len(living.size) // 2 + 1)] if columns > 5 else 0.0
     bound = np.clip(crowd, _WITH_CENSORING, _WITH_TIME)
     status, gaps = _Correlation(values, event), _Correlation(np.isnan(values) * 1.0, event)
-    is_coded = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) < 3
-    # Among covariates, what falls with the time of censoring is the date of entry, which is known at the start.
+    levels = 1 + (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0)
+    is_coded = levels <= 3
+    # Among covariates, the date of entry falls with the time of censoring, and sites differ in their follow-up.
+    is_follow_up = are_continuous | (living.rises & (levels > MOST_LEVELS))
     rules = {
         "it follows the survival time more closely than a gene can": follows_time & overall.exceeds(_WITH_TIME),
         "it gives the time of the events": (dead.chance < level) & dead.exceeds(_WITH_TIME),
-        "it sorts the patients by their survival time": _chance_of_steps(values, time, event) < level,
+        "it sorts the patients by their survival time": (
+            are_continuous & (_chance_of_steps(values, time, event) < level)
+        ),
         "it follows the time of the censored patients, which a gene cannot": (
-            (follows_time | (living.chance < level)) & living.exceeds(bound) & (living.rises | are_continuous)
+            (follows_time | (living.chance < level)) & living.exceeds(bound) & is_follow_up
         ),
         "it is often the follow-up time and never more, like the time to another endpoint": (
             _has_time_as_ceiling(values, time, follows_time) | _is_often_the_time(values, time)
@@ -67,7 +72,7 @@ def confirm(values: np.ndarray, event: np.ndarray, time: np.ndarray, columns: in
     return np.select(list(rules.values()), list(rules), "")
 
 
-def is_chosen_by_outcome(chosen: np.ndarray, event: np.ndarray, time: np.ndarray) -> bool:
+def follows_outcome(chosen: np.ndarray, event: np.ndarray, time: np.ndarray) -> bool:
     """Whether this part of the patients follows the status, or a cut in time, as nothing known at the start does."""
     column = chosen[:, None] * 1.0
     status = _Correlation(column, event)

@@ -40,9 +40,9 @@ def find_repeats(values: np.ndarray, event: np.ndarray | None, time: np.ndarray 
     if outcome.max() == len(values) - 1:
         return first_rows
     profiles, main_axis = _profiles(centred_ranks(values[:, _variable_genes(values)]))
-    _join(first_rows, _close_pairs(profiles, outcome))
-    _join(first_rows, _pairs_across_tissues(profiles, main_axis, outcome))
-    _join(first_rows, _pairs_by_outcome(profiles, outcome, first_rows))
+    link_rows(first_rows, _close_pairs(profiles, outcome))
+    link_rows(first_rows, _pairs_across_tissues(profiles, main_axis, outcome))
+    link_rows(first_rows, _pairs_by_outcome(profiles, outcome, first_rows))
     return first_rows
 
 
@@ -220,6 +220,7 @@ def _pairs_by_outcome(profiles: np.ndarray, outcome: np.ndarray, first_rows: np.
     return np.array(pairs)
 
 
-def _join(first_rows: np.ndarray, pairs: np.ndarray) -> None:
+def link_rows(first_rows: np.ndarray, pairs: np.ndarray) -> None:
+    """Record in ``first_rows`` that each pair of rows is one patient."""
     for pair in pairs:
         first_rows[first_rows == first_rows[pair].max()] = first_rows[pair].min()

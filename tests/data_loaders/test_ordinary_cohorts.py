@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from data_loaders import DataError, read_cohorts
+from survsel.cohort.cohort import Roles
+from survsel.cohort.intake import checked_cohort
 from survsel.cohort.outcome import as_outcome
 from survsel.errors import InputError
 
@@ -102,3 +104,17 @@ def test_a_field_of_y_named_for_the_living_is_refused():
     with pytest.raises(InputError, match="nothing happened"):
         as_outcome(np.rec.fromarrays([EVENT == 0, TIME], names=["alive", "time"]), X)
     assert as_outcome(np.rec.fromarrays([EVENT == 1, TIME], names=["cens", "time"]), X).n_events == EVENT.sum()
+
+
+@pytest.mark.parametrize("group", [np.where(EVENT, "a", "b"), pd.qcut(TIME, 3)])
+def test_a_covariate_of_text_cannot_be_the_outcome_but_strata_may_differ_freely(group):
+    with pytest.raises(InputError, match="cannot be a predictor"):
+        checked_cohort(X.assign(kind=group), OUTCOME, Roles(covariates=["kind"]))
+    late = X.assign(kind=(TIME > 500) * 1)
+    assert set(checked_cohort(late, OUTCOME, Roles(strata=["kind"])).stratum) == {"0", "1"}
+
+
+def test_samples_marked_as_normal_tissue_are_a_warning(read):
+    clinical = OUTCOME.assign(tissue=["Normal"] * 3 + ["Primary tumour"] * 67)
+    assert "marks 3 samples as normal" in read(X.T, clinical).account.warnings[0]
+    assert not read(X.T, clinical, keep="tissue=Primary tumour").account.warnings
