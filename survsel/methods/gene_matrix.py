@@ -28,7 +28,7 @@ class GeneMatrix:
     values : ndarray (n, p)
         Each gene times its ``spread``. Patients are sorted as their risk sets sort them.
     spread : ndarray (p,)
-        The gene's standard deviation relative to the others', within limits. A cohort that lacks the gene counts as 0.
+        The gene's standard deviation relative to the others', within limits. It is lower if some cohorts lack the gene.
     variance : ndarray (p,)
         The share of the gene's variance that is left; 0 for a gene that cannot be used.
     offset : ndarray (n,)
@@ -57,7 +57,9 @@ class GeneMatrix:
                 block = unexplained(sets.centred(block.T), fixed).T
                 variance[part] = np.einsum("ij,ij->j", block, block) / (patients - 1)
             values[:, part] = block
-        scale = np.mean([_relative(in_cohort) for in_cohort in np.hstack(scales)], axis=0)
+        relative = np.array([_relative(in_cohort) for in_cohort in np.hstack(scales)])
+        # A gene that some cohorts lack is discounted twice: less is known of it, and a new cohort will have it in full.
+        scale = relative.mean(axis=0) * (relative > 0).mean(axis=0)
         usable = (scale > 0) & (variance > 1e-6)
         spread = np.ones(len(columns))
         if usable.any():
