@@ -80,7 +80,7 @@ def read_cohorts(cohorts: PathName | Iterable[str], **options: Any) -> Dataset:
     if not training:
         raise DataError("Every cohort has the role test. Mark at least one as train.")
     # Nothing but its gene names may reach training, so a test cohort loses no gene for its values.
-    for_tests = {"prefer": training[0].origin} | options | {"all_genes": True}
+    for_tests = {"prefer": training[0].origin, "require_outcome": False} | options | {"all_genes": True}
     tests = _read_all([row for row in rows if row.is_test], for_tests)
     for data in (*training, *tests):
         if data.origin.placeholder_genes and len(rows) > 1:

@@ -8,17 +8,26 @@ from typing import Any
 import pandas as pd
 
 from survsel.analysis.external_figures import external_figures
-from survsel.analysis.scoring import by_name, each_matched, in_one_unit, risk_scores, used_formula_tables
+from survsel.analysis.scoring import (
+    by_name,
+    each_matched,
+    each_patient_once,
+    in_one_unit,
+    risk_scores,
+    used_formula_tables,
+)
 from survsel.cohort.frames import Names, as_names, has_names
 from survsel.cohort.new_cohorts import new_cohorts
-from survsel.errors import InputError, listed
+from survsel.errors import InputError
 from survsel.evaluation import external
+from survsel.evaluation.by_cohort import POOLED, measured_cohorts
 from survsel.evaluation.evidence import as_times
 from survsel.evaluation.external import Matching, Rival, Scored
 from survsel.evaluation.patient_tables import exclusion_table
 from survsel.model.signature import Signature, require_risk_groups
 from survsel.reporting import findings, verdicts
-from survsel.reporting.results import Application, ApplicationSettings
+from survsel.reporting.results import Application, ApplicationSettings, Result
+from survsel.reporting.wording import in_a_row
 from survsel.storage.files import PathName
 
 
@@ -44,7 +53,7 @@ def apply(
 
     Parameters
     ----------
-    signature : Signature, its file, or a fitted CoxSelector
+    signature : Signature, its file, a fitted CoxSelector, or the result of `validate`
     X : DataFrame, AnnData or Dataset; or several, as {name: Dataset or (X, y)}
         Genes, covariates and strata are found by name, and values are not transformed.
     y : structured array (n,) of (event, time), optional
@@ -105,16 +114,18 @@ def apply(
         frozen.table_of(X)  # refuses an array of another width
 
     cohorts = new_cohorts(X, y, cohort, wanted)
+    if POOLED in cohorts:
+        raise InputError(f"The results use the name '{POOLED}' for the summary of all cohorts. Rename that cohort.")
     cohorts, doubt, warnings, notes = in_one_unit(cohorts, formula, time_unit)
-    scored = each_matched(formula, others, cohorts, Matching(scaling, allow_missing, drop_shared))
+    scored = each_matched(formula, others, each_patient_once(cohorts), Matching(scaling, allow_missing, drop_shared))
     warnings += by_name({name: one.warnings for name, one in scored.items()})
     notes += by_name({name: one.notes for name, one in scored.items()})
     scores, score_notes = risk_scores(scored, as_times(times), risk_groups)
     tables = used_formula_tables(formula, scored) | {"risk_scores": scores}
     tables["exclusions"] = exclusion_table([one.cohort.origin for one in scored.values()], len(scores))
     origin = replace(next(iter(scored.values())).cohort.origin, symbols=frozen.symbols)
-    if len(scored) > 1 or not origin.name:
-        origin = replace(origin, name=", ".join(scored) if len(scored) > 1 else "")
+    if len(scored) > 1:
+        origin = replace(origin, name=", ".join(scored))
     within_cohort = any(one.ours.within_cohort for one in scored.values())
     adjust = adjust or formula.covariates
     settings = ApplicationSettings(list(scored), within_cohort, genes_only, (), risk_groups, list(others), adjust, by)
@@ -134,12 +145,14 @@ def apply(
 
 
 def as_signature(source: Any) -> Signature:
-    """A signature, from itself, from its file or from a fitted selector."""
+    """A signature, from itself, its file, a fitted selector or a result."""
     if isinstance(source, str | PathLike):
         return Signature.load(source)
-    signature = source if isinstance(source, Signature) else getattr(source, "signature_", None)
-    if signature is None:
-        raise InputError(f"apply takes a Signature, its file or a fitted CoxSelector; not {source!r}.")
+    signature = source.signature if isinstance(source, Result) else getattr(source, "signature_", source)
+    if not isinstance(signature, Signature):
+        raise InputError(
+            f"apply takes a Signature, its file or a fitted CoxSelector, and this {type(source).__name__} has none."
+        )
     return signature
 
 
@@ -148,10 +161,14 @@ def _with_figures(result: Application, scored: Mapping[str, Scored], times: Any,
     if not with_outcomes:
         return result
     figures = external_figures(with_outcomes, result.settings, times, doubt)
-    tables, several = result.tables | figures.tables, len(figures.cohorts) > 1
-    doubts = verdicts.Doubts(batches=figures.batches)
-    where = f"in these {len(figures.cohorts)} external cohorts" if several else "in this external cohort"
-    sentences = findings.concordance(tables, f", as the mean of {listed(figures.cohorts)}" if len(scored) > 1 else "")
+    tables, doubts = result.tables | figures.tables, verdicts.Doubts(batches=figures.batches)
+    measured = measured_cohorts(tables["by_cohort"], figures.label)
+    where, how = "in this external cohort", ""
+    if len(measured) > 1:
+        where, how = f"in these {len(measured)} external cohorts", f", as the mean of {in_a_row(measured)}"
+    elif measured and len(scored) > 1:
+        where, how = f"in the external cohort {measured[0]}", f", in {measured[0]} alone"
+    sentences = findings.concordance(tables, how)
     sentences += findings.across_cohorts(tables) + findings.hazard_ratios(tables)
     sentences += findings.adjustment(tables, result.settings.adjust) + findings.calibration(tables, result.origin)
     return replace(

@@ -1,5 +1,6 @@
 """`describe`: the tables of a fitted selector, in which nothing is held out."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,6 +19,7 @@ from survsel.evaluation.patient_tables import Tables, exclusion_table, stack
 from survsel.methods.cox_method import CoxMethod
 from survsel.methods.substitutes import substitutes
 from survsel.methods.training import GeneScore, Training
+from survsel.model.covariates import unseen_levels
 from survsel.model.signature import Signature, require_risk_groups
 from survsel.model.tables import formula_tables, nomogram_table, scaling_table
 from survsel.reporting import findings, verdicts
@@ -137,19 +139,16 @@ def with_test_cohorts(result: Selection, data: Any, **settings: Any) -> Selectio
         return result
     cohorts = {name: data.cohorts[name] for name in data.tests}
     rivals = result.baselines | settings.pop("rivals", {})
-    needed, warnings = [*result.signature.covariates, *result.signature.strata], []
-    lacking = [name for name in needed if not all(name in cohort.clinical for cohort in cohorts.values())]
-    if lacking:
-        warnings.append(f"not all of them have {listed(lacking)}, so they were scored by the genes alone.")
-    tests = apply(
-        result.signature,
-        cohorts,
-        rivals=rivals,
-        drop_shared=True,
-        allow_missing=True,
-        genes_only=bool(lacking),
-        **settings,
-    )
+    obstacle = _clinical_obstacle(result.signature, cohorts)
+    warnings = [f"{obstacle}, so they were scored by the genes alone."] if obstacle else []
+    settings |= {"drop_shared": True, "allow_missing": True, "genes_only": bool(obstacle)}
+    try:
+        tests = apply(result.signature, cohorts, rivals=rivals, **settings)
+    except InputError as error:
+        raise InputError(
+            f"The test cohorts ({listed(cohorts)}) cannot be scored as they are. Correct them, or select without them "
+            f"and then use `apply`, which says: {error}"
+        ) from error
     warnings += [text for text in tests.warnings if text not in result.warnings]
     verdict = verdicts.with_tests(result.verdict, tests.verdict)
     tables: Tables = result.tables | {f"test_{name}": table for name, table in tests.tables.items()}
@@ -168,5 +167,16 @@ def with_test_cohorts(result: Selection, data: Any, **settings: Any) -> Selectio
         verdict=verdict,
         findings=result.findings + findings.in_test_cohorts(tests),
         notes=list(dict.fromkeys(result.notes + tests.notes)),
-        advice=verdicts.next_step(verdict, is_external=True),
+        advice=verdicts.next_step(verdict, is_external=tests.evaluation is not None),
     )
+
+
+def _clinical_obstacle(signature: Signature, cohorts: Mapping[str, Any]) -> str:
+    """Why the signature's covariates and strata cannot be used in all these data sets; empty if they can."""
+    needed = [*signature.covariates, *signature.strata]
+    if lacking := [name for name in needed if not all(name in data.clinical for data in cohorts.values())]:
+        return f"not all of them have {listed(lacking)}"
+    for name, data in cohorts.items():
+        if phrase := unseen_levels(data.clinical, signature.terms):
+            return f"in {name}, the {phrase}"
+    return ""

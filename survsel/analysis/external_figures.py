@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from survsel.cohort.chance import evenly
+from survsel.analysis.scoring import some_genes
 from survsel.cohort.outcome import Outcome
 from survsel.evaluation import external
 from survsel.evaluation.adjustment import ScoredPatients, adjustment_tables
@@ -24,11 +24,10 @@ from survsel.reporting.results import ApplicationSettings
 
 
 class Figures(NamedTuple):
-    """``cohorts`` are those behind the tables: the external ones or, if there is none, the apparent ones."""
+    """The joint tables are of the external cohorts or, if there is none, of the apparent ones."""
 
     tables: Tables
     label: Label
-    cohorts: list[str]
     horizons: np.ndarray
     batches: list[Batch]
     notes: list[str]
@@ -54,7 +53,7 @@ def external_figures(scored: Mapping[str, Scored], settings: ApplicationSettings
     together = Evidence([parts[name] for name in counted], label, _having_seen(list(counted.values())))
     tables = together.tables(horizons) | {"by_cohort": by_cohort(evidence)}
     if label == "apparent" or not outcome.n_events:
-        return Figures(tables, label, list(counted), horizons, [], [])
+        return Figures(tables, label, horizons, [], [])
 
     tables |= horizon_tables([part.held_out for part in together.parts], outcome, grid, horizons, label)
     tables |= _group_figures(list(counted.values()), together, settings.risk_groups)
@@ -68,12 +67,10 @@ def external_figures(scored: Mapping[str, Scored], settings: ApplicationSettings
     batches = []
     for name, (own, clinical, seen, _) in patients.items():
         apart = clinical.drop(columns=first.ours.signature.strata, errors="ignore")
-        batches += find_batches(apart, own, seen.event, seen.time, _some_genes(counted[name].cohort.frame))
-    return Figures(tables | adjusted, label, list(counted), horizons, batches, notes)
-
-
-def _some_genes(frame: pd.DataFrame) -> np.ndarray:
-    return frame.iloc[:, evenly(np.arange(frame.shape[1]), SAMPLED_GENES)].select_dtypes("number").to_numpy(float)
+        frame = counted[name].cohort.frame
+        genes = some_genes(frame, frame.columns, SAMPLED_GENES).to_numpy(float)
+        batches += find_batches(apart, own, seen.event, seen.time, genes)
+    return Figures(tables | adjusted, label, horizons, batches, notes)
 
 
 def _joined(outcomes: list[Outcome]) -> Outcome:

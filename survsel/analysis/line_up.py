@@ -51,24 +51,24 @@ class LineUp:
         return self.selector if self.is_ours else CoxMethod(replicates="first")
 
     @property
-    def _built_in(self) -> dict[str, str]:
+    def built_in(self) -> dict[str, str]:
         return {name: rival for name, rival in self.rivals.items() if isinstance(rival, str) and rival in BUILT_IN}
 
     @property
     def frozen(self) -> dict[str, Signature | str]:
         """The rivals that learn nothing here: signatures, and columns of scores."""
-        others = {name: rival for name, rival in self.rivals.items() if name not in self._built_in}
+        others = {name: rival for name, rival in self.rivals.items() if name not in self.built_in}
         return {name: rival for name, rival in others.items() if isinstance(rival, Signature | str)}
 
     @property
     def short_baselines(self) -> list[str]:
-        return [name for name, kind in self._built_in.items() if name == kind and kind not in ("ridge", "random")]
+        return [name for name, kind in self.built_in.items() if name == kind and kind not in ("ridge", "random")]
 
     @property
     def suits_threads(self) -> bool:
         """survsel's kernels let threads run side by side. Other code may not, and gets worker processes."""
         is_compiled = self.is_ours and self.like.engine == "fast"
-        return is_compiled and len(self._built_in) + len(self.frozen) == len(self.rivals)
+        return is_compiled and len(self.built_in) + len(self.frozen) == len(self.rivals)
 
     def roles(self) -> Roles:
         scores = [rival for rival in self.frozen.values() if isinstance(rival, str)]
@@ -76,9 +76,8 @@ class LineUp:
 
     def fresh_copy(self) -> CoxMethod:
         """An unfitted selector with the same settings."""
-        return type(self.selector)(
-            **{one.name: deepcopy(getattr(self.selector, one.name)) for one in fields(CoxMethod)}
-        )
+        settings = {one.name: deepcopy(getattr(self.selector, one.name)) for one in fields(CoxMethod)}
+        return type(self.selector)(**settings)
 
     def methods(self, X: Any, cohort: Cohort, seed: int, reseed: bool) -> dict[str, Method[SurvivalFold]]:
         methods: dict[str, Method[SurvivalFold]] = {
@@ -87,7 +86,7 @@ class LineUp:
         for name, rival in self.rivals.items():
             if name in self.frozen:
                 methods[name] = partial(predictors.fixed, Prediction(self._risks(name, X, cohort)))
-            elif name not in self._built_in:
+            elif name not in self.built_in:
                 methods[name] = _estimator(rival, X, cohort)
             elif rival == "random":
                 methods[name] = partial(predictors.at_random, seed)

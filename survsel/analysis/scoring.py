@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.chance import evenly
 from survsel.cohort.new_cohorts import NewCohort
 from survsel.cohort.outcome import Outcome
+from survsel.cohort.repeats import find_shared
 from survsel.cox.scaling import Scaling
-from survsel.errors import InputError, listed
+from survsel.errors import InputError, counted, listed
 from survsel.evaluation import external
 from survsel.evaluation.endpoints import reconcile
 from survsel.evaluation.external import Matching, Rival, Scored
@@ -17,6 +20,8 @@ from survsel.evaluation.held_out import OURS, given
 from survsel.evaluation.patient_tables import stack
 from survsel.model.signature import Signature
 from survsel.model.tables import formula_tables, scaling_table
+
+COMPARED_GENES = 1000  # enough to recognise a patient on another platform
 
 
 def in_one_unit(
@@ -29,9 +34,8 @@ def in_one_unit(
     converted = {}
     for name, one in cohorts.items():
         if one.outcome is None:
-            converted[name] = replace(
-                one, origin=replace(one.origin, time_unit=unit, endpoint=signature.origin.endpoint)
-            )
+            origin = replace(one.origin, time_unit=unit, endpoint=signature.origin.endpoint)
+            converted[name] = replace(one, origin=origin)
         else:
             outcome = Outcome(one.outcome.event, one.outcome.time * agreed[name].factor)
             converted[name] = replace(one, outcome=outcome, origin=agreed[name].origin)
@@ -40,6 +44,33 @@ def in_one_unit(
     if len({origin.endpoint or "os" for origin in origins.values()}) > 1:
         warnings.append("The cohorts do not share one endpoint, so read their figures one by one and not pooled.")
     return converted, doubt, warnings, by_name({name: one.notes for name, one in agreed.items()})
+
+
+def each_patient_once(cohorts: Mapping[str, NewCohort]) -> dict[str, NewCohort]:
+    """The cohorts without the patients whom an earlier one has too, who would count twice in every joint figure."""
+    kept = dict(cohorts)
+    for first, second in combinations([name for name, one in cohorts.items() if one.outcome is not None], 2):
+        earlier, later = kept[first], kept[second]
+        common = earlier.frame.columns.intersection(later.frame.columns)
+        pairs = find_shared(*_profiles(earlier, common), *_profiles(later, common))
+        is_shared = np.isin(np.arange(len(later.frame)), pairs[:, 1])
+        if is_shared.all():
+            raise InputError(f"Every patient of {second} is in {first} too. Apply the signature to each by itself.")
+        if is_shared.any():
+            who = f"{counted(is_shared.sum(), 'patient')} ({listed(later.frame.index[is_shared], 5)})"
+            later = replace(later, warnings=[*later.warnings, f"Left out {who} whom {first} has too."])
+            kept[second] = later.without(is_shared, "Patients who are in another cohort too")
+    return kept
+
+
+def _profiles(cohort: NewCohort, columns: pd.Index) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    outcome = given(cohort.outcome)
+    return some_genes(cohort.frame, columns, COMPARED_GENES), outcome.event, outcome.time
+
+
+def some_genes(frame: pd.DataFrame, columns: pd.Index, most: int) -> pd.DataFrame:
+    """An even sample of those columns that hold numbers."""
+    return frame[evenly(columns.to_numpy(), most)].select_dtypes("number")
 
 
 def each_matched(

@@ -1,5 +1,6 @@
 """`validate`: honest figures for a method, from rerunning every step of it inside each split."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -130,6 +131,7 @@ def validate(
         risk_groups=require_risk_groups(risk_groups),
         adjust=as_names(adjust),
         by=by,
+        built_in=line_up.built_in,
     )
     if (adjust or by) and scheme != "cohorts" and not (is_dataset(X) and X.tests):
         raise InputError(
@@ -155,18 +157,18 @@ def validate(
         null = pd.DataFrame(run_tasks(_shuffled_run, seeds, shared, n_jobs, label, threads=line_up.suits_threads))
         observed = permutation.statistics(parts, cohort)
         p_values = {name: permutation.p_value(value, null[name]) for name, value in observed.items()}
+        if p_values["harrell_c"] > max(0.05, 1 / (permutations + 1)):  # too few shuffles alone are no evidence against
+            doubts = doubts._replace(permutation_p=p_values["harrell_c"])
         rows = [{"metric": f"permutation_p_{name}", "estimate": p} for name, p in p_values.items()]
         added = figure_table(rows).assign(method=OURS, evaluation="cross-validated")
         tables |= {"permutations": null, "validation": stack([tables["validation"], added])}
 
-    verdict = verdicts.survival_verdict(
-        tables, doubts, "in left-out cohorts" if scheme == "cohorts" else "in held-out patients"
-    )
+    where = "in left-out cohorts" if scheme == "cohorts" else "in held-out patients"
+    verdict = verdicts.survival_verdict(tables, doubts, where)
     sentences = findings.concordance(tables, findings.scheme(settings)) + findings.across_cohorts(tables)
     sentences += findings.adjustment(tables, settings.adjust) + findings.permutation(permutations, p_values)
-    sentences += findings.panels(tables, getattr(selection.selector, "shortest_panel_", None)) + findings.stability(
-        tables
-    )
+    sentences += findings.panels(tables, getattr(selection.selector, "shortest_panel_", None))
+    sentences += findings.stability(tables)
     selection = replace(
         selection,
         verdict=verdict,
@@ -174,7 +176,7 @@ def validate(
         warnings=selection.warnings + verdicts.doubt_warnings(tables, doubts),
         findings=sentences,
         notes=list(dict.fromkeys(selection.notes + line_up.notes + figures.notes)),
-        advice=verdicts.next_step(verdict, is_external=False),
+        advice=verdicts.next_step(verdict, is_external=False) if line_up.is_ours else "",
     )
     external = {"times": times, "adjust": adjust, "by": by, "risk_groups": risk_groups, "rivals": line_up.frozen}
     return Validation(**vars(with_test_cohorts(selection, X, **external)), settings=settings, p_values=p_values)
@@ -185,9 +187,8 @@ def _split_cohort(line_up: LineUp, X: Any, y: Any, splitting: Splitting, unit: s
     require_one_row_each(cohort.ids)
     if splitting.cv is None:
         folds = splitting.folds
-        cohort.outcome.require_events(
-            max(folds, -(-FEWEST_EVENTS * folds // (folds - 1))), f"validation in {folds} folds"
-        )
+        fewest = max(folds, math.ceil(FEWEST_EVENTS * folds / (folds - 1)))
+        cohort.outcome.require_events(fewest, f"validation in {folds} folds")
     cohort = replace(cohort, origin=cohort.origin.in_unit(unit))
     return splitting.of_cohort(X, cohort)
 

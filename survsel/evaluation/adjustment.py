@@ -9,7 +9,7 @@ import pandas as pd
 from survsel.cohort.intake import require_known_at_start
 from survsel.cohort.levels import as_levels
 from survsel.cohort.outcome import Outcome
-from survsel.errors import InputError, listed
+from survsel.errors import InputError, counted, listed
 from survsel.evaluation.by_cohort import POOLED
 from survsel.evaluation.evidence import Label
 from survsel.evaluation.patient_tables import Tables, stack
@@ -44,6 +44,9 @@ def adjustment_tables(
             )
         else:
             complete.append(name)
+        if gaps := columns.isna().any(axis=1).sum():
+            whose = f" of {name}" if len(cohorts) > 1 else ""
+            notes.append(f"The adjusted model leaves out {counted(gaps, 'patient')}{whose} with a missing value.")
         found = adjusted(score, columns, outcome.event, outcome.time, strata)
         for table, rows in zip(("univariable", "multivariable", "tests", "gain_in_c"), found, strict=True):
             pieces.setdefault(table, []).append(pd.DataFrame({"cohort": name}, rows.index).join(rows))
@@ -55,9 +58,9 @@ def adjustment_tables(
         pieces["subgroups"] = [in_subgroups]
         pieces.setdefault("tests", []).append(interaction)
     tables = {name: stack(rows) for name, rows in pieces.items()}
-    return {
-        name: rows if "evaluation" in rows else rows.assign(evaluation=label) for name, rows in tables.items()
-    }, notes
+    for labelled in tables.values():
+        labelled["evaluation"] = labelled.get("evaluation", label)  # the gain in C has a label of its own
+    return tables, notes
 
 
 def _with_levels(clinical: pd.DataFrame) -> pd.DataFrame:
@@ -68,11 +71,12 @@ def _with_levels(clinical: pd.DataFrame) -> pd.DataFrame:
 
 def _pooled(table: pd.DataFrame, cohorts: list[str]) -> pd.DataFrame:
     """The random-effects summary of the gene score in these cohorts."""
-    rows = table[(table["term"] == "gene_score") & table["cohort"].isin(cohorts)]
+    rows = table[(table["term"] == "gene_score") & table["cohort"].isin(cohorts)].dropna(subset="hazard_ratio")
+    note = f"from {listed(rows['cohort'], 30)}" if len(rows) else "no cohort has an estimate with all the variables"
     logs = np.log(rows[["hazard_ratio", "lower", "upper"]].to_numpy(float))
     summary = pooled_hazard_ratio(logs[:, 0], ((logs[:, 2] - logs[:, 1]) / (2 * _Z)) ** 2)
     figures = {"hazard_ratio": summary.estimate, "lower": summary.lower, "upper": summary.upper, "p": summary.p}
-    counts = {"patients": rows["patients"].sum(), "events": rows["events"].sum(), "note": f"from {listed(cohorts, 30)}"}
+    counts = {"patients": rows["patients"].sum(), "events": rows["events"].sum(), "note": note}
     return pd.DataFrame([{"cohort": POOLED, "model": table["model"].iloc[0], "term": "gene_score"} | figures | counts])
 
 

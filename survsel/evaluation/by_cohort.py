@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survsel.evaluation.evidence import COLUMNS, Evidence, figure_table
+from survsel.evaluation.held_out import OURS
 from survsel.evaluation.regression import hazard_ratio_per_sd
 from survsel.metrics.accuracy import HARRELL
 from survsel.metrics.meta_analysis import Pooled, pooled_concordance, pooled_hazard_ratio
@@ -36,6 +37,12 @@ def by_cohort(cohorts: Mapping[str, Evidence]) -> pd.DataFrame:
         rows += [shared | figure for figure in _summary_rows(metric, summary)]
     others = pd.DataFrame(rows, columns=["cohort", "patients", "events"])
     return others.join(figure_table(rows))[["cohort", *COLUMNS, "patients", "events"]]
+
+
+def measured_cohorts(table: pd.DataFrame, label: str) -> list[str]:
+    """The cohorts of a `by_cohort` table in which survsel has a C with this label. One without events has none."""
+    rows = table[(table["method"] == OURS) & (table["metric"] == HARRELL[0]) & (table["evaluation"] == label)]
+    return [name for name in rows.dropna(subset="estimate")["cohort"] if name != POOLED]
 
 
 def _figures(evidence: Evidence, method: str) -> dict[str, tuple[float, float, dict[str, Any]]]:

@@ -117,7 +117,8 @@ class Evidence:
 
     def mean(self, measures: Sequence[Measure]) -> Measure:
         """The mean of one measure for each part, with the variance that an interval should use."""
-        mean = average(measures, self._places, self.patients)
+        parts = "folds" if self.label == "cross-validated" else "cohorts"
+        mean = average(measures, self._places, self.patients, parts)
         return mean._replace(influence=mean.influence * np.sqrt(self._widening))
 
     def estimate(self, measures: Sequence[Measure], method: str = OURS, lowest: float = 0.0) -> Estimate:

@@ -19,7 +19,7 @@ from survsel.metrics.kaplan_meier import survival_curve
 from survsel.model.calibration import cutoffs, estimate_baselines
 from survsel.model.covariates import code
 from survsel.model.fingerprints import Fingerprints
-from survsel.model.signature import FEWEST_TO_SCALE, Signature
+from survsel.model.signature import FEWEST_TO_SCALE, Signature, cohort_scaling
 
 Rival = Signature | str  # a formula, or the name of a column of scores
 
@@ -75,8 +75,7 @@ def matched(signature: Signature, rivals: Mapping[str, Rival], cohort: NewCohort
     used: dict[str, Matched] = {}
     for name, formula in formulas.items():
         whose, seen = "" if name == OURS else f"{name}: ", found[name].seen
-        # A signature that expects another platform is compared with rivals that are told so too.
-        scaling = "cohort" if signature.scaling == "cohort" and formula.scaling == "training" else how.scaling
+        scaling = how.scaling if name == OURS else _rival_scaling(formula, signature, how.scaling)
         try:
             used[name] = match(formula, found[name].genes, cohort.clinical, cohort.origin, scaling, how.allow_missing)
         except InputError as error:
@@ -84,12 +83,21 @@ def matched(signature: Signature, rivals: Mapping[str, Rival], cohort: NewCohort
         warnings += [whose + warning for warning in used[name].warnings]
         if seen.any():
             advice = "" if seen.all() else " --drop-shared (in Python, drop_shared=True) leaves them out."
-            warnings.append(f"{whose}{_who(cohort, seen)} were in training, so the figures are apparent.{advice}")
+            figures = "the figures" if name == OURS else "this rival's figures"
+            so = "" if cohort.outcome is None else f", so {figures} are apparent"
+            warnings.append(f"{whose}{_who(cohort, seen)} were in training{so}.{advice}")
     ours, others = used.pop(OURS), dict[str, Matched | np.ndarray](used)
     for name, column in rivals.items():
         if isinstance(column, str):
             others[name] = score_column(cohort.clinical, column, cohort.outcome, notes)
     return Scored(cohort, ours, others, {name: one.seen for name, one in found.items()}, warnings, notes + ours.notes)
+
+
+def _rival_scaling(rival: Signature, signature: Signature, chosen: str) -> str:
+    """A rival is scaled within the cohort if it has no other scale, or if the signature expects another platform."""
+    if rival.scaling == "cohort" or (rival.scaling == "training" and signature.scaling == "cohort"):
+        return "cohort"
+    return chosen
 
 
 def _who(cohort: NewCohort, flags: np.ndarray) -> str:
@@ -141,9 +149,8 @@ def predictions(scored: Scored, times: np.ndarray, with_probabilities: bool) -> 
         if not (with_probabilities and is_alike and used.signature.baselines):
             said[name] = replace(said[name], survival=None, own_survival=None)
     curves = np.empty((2, len(outcome), len(times)))
-    alone = (code(scored.ours.frame, signature.terms) * [term.coefficient_alone for term in signature.terms]).sum(
-        axis=1
-    )
+    weights = [term.coefficient_alone for term in signature.terms]
+    alone = (code(scored.ours.frame, signature.terms) * weights).sum(axis=1)
     for label, baseline in estimate_baselines(alone, outcome, stratum).items():
         rows = stratum == label
         curves[0, rows] = baseline.survival(alone[rows], times)
@@ -170,12 +177,15 @@ def groups_of(signature: Signature, risk: np.ndarray, groups: int) -> tuple[np.n
 def adapted(scored: Scored, name: str) -> Signature:
     """The signature on this cohort's platform, with this cohort's baseline if it has outcomes."""
     cohort, used, frame = scored.cohort, scored.ours.signature, scored.ours.frame
-    origin, baselines, event, time = (
-        replace(used.origin, preparation=cohort.origin.preparation),
-        used.baselines,
-        None,
-        None,
-    )
+    is_rescaled = scored.ours.within_cohort
+    if used.scaling == "as written" and len(frame) >= FEWEST_TO_SCALE:
+        # The cut-off and baseline will hold on this cohort's scale only, so later patients must be checked against it.
+        center, scale = cohort_scaling(frame[used.genes].to_numpy())
+        scale, is_rescaled = np.where(scale > 0, scale, 1.0), True
+        coefficients = used.coefficients * scale / used.scales
+        used = replace(used, coefficients=coefficients, centers=center, scales=scale, scaling="training")
+    origin, baselines = replace(used.origin, preparation=cohort.origin.preparation), used.baselines
+    event = time = None
     if cohort.outcome is not None and cohort.outcome.n_events:
         event, time = cohort.outcome.event, cohort.outcome.time
         baselines = estimate_baselines(used.predict(frame), cohort.outcome, scored.stratum)
@@ -186,7 +196,7 @@ def adapted(scored: Scored, name: str) -> Signature:
     seen = Fingerprints.take(frame.index, frame[used.genes], event, time, first=used.genes)
     record = used.provenance.copy()
     record["adapted_to"] = [*record.get("adapted_to", []), name]
-    if scored.ours.within_cohort:
+    if is_rescaled:
         record["scaled_on"] = len(frame)
         record["score_spread"] = float(used.gene_score(frame).std())
     return replace(

@@ -92,7 +92,14 @@ def match(
     elif scaling == "auto":
         _refuse_shifts(values, used, genes.index, origin)
 
-    clinical = _clinical_columns(used, clinical, is_checked=scaling != "training")
+    clinical = _clinical_columns(used, clinical)
+    shifts = _covariate_shifts(used, clinical)
+    if shifts and scaling != "training":
+        raise InputError(
+            f"{' '.join(shifts)} Give it in the unit of training, score by the genes alone with --genes-only, or use "
+            "the values as they are with --scaling training."
+        )
+    warnings += [f"{shift} It was used as it is, so the risks may mean nothing." for shift in shifts]
     frame = pd.concat([pd.DataFrame(values, genes.index, used.genes), clinical], axis=1)
     return Matched(used, frame, within_cohort, warnings, notes + gap_notes(clinical, used.covariates))
 
@@ -149,7 +156,7 @@ def _refuse_shifts(values: np.ndarray, signature: Signature, ids: pd.Index, orig
         )
 
 
-def _clinical_columns(signature: Signature, clinical: pd.DataFrame, is_checked: bool) -> pd.DataFrame:
+def _clinical_columns(signature: Signature, clinical: pd.DataFrame) -> pd.DataFrame:
     wanted = signature.clinical_columns
     spelt = find_names(wanted, clinical.columns)
     if absent := [name for name in wanted if name not in spelt]:
@@ -157,15 +164,11 @@ def _clinical_columns(signature: Signature, clinical: pd.DataFrame, is_checked: 
             f"The data lack these covariates or strata: {listed(absent, 20)}. Add them, or score by the genes alone "
             "with --genes-only (in Python, genes_only=True)."
         )
-    clinical = columns_named(clinical, spelt.values()).set_axis(list(spelt), axis=1)[wanted]
+    return columns_named(clinical, spelt.values()).set_axis(list(spelt), axis=1)[wanted]
+
+
+def _covariate_shifts(signature: Signature, clinical: pd.DataFrame) -> list[str]:
     terms = [term for term in signature.terms if term.level is None]
     names = [term.covariate for term in terms]
-    centers, scales, coefficients = (
-        np.array([(t.center, t.scale, t.coefficient) for t in terms], float).reshape(-1, 3).T
-    )
-    if is_checked and (shifts := covariate_shifts(as_numbers(clinical[names]), names, centers, scales, coefficients)):
-        raise InputError(
-            f"{' '.join(shifts)} Give it in the unit of training, score by the genes alone with --genes-only, or use "
-            "the values as they are with --scaling training."
-        )
-    return clinical
+    formula = np.array([(term.center, term.scale, term.coefficient) for term in terms], float).reshape(-1, 3)
+    return covariate_shifts(as_numbers(clinical[names]), names, *formula.T)

@@ -64,7 +64,7 @@ def folds_of(classes: np.ndarray, groups: np.ndarray | None, folds: int, seeds: 
     """A round of folds for each seed, with the classes shared out evenly and each group kept together."""
     member_of = np.arange(len(classes)) if groups is None else np.unique(groups, return_inverse=True)[1]
     if folds > member_of.max() + 1:
-        raise InputError(f"There are more folds ({folds}) than rows or groups ({member_of.max() + 1}).")
+        raise InputError(f"There are more folds ({folds}) than rows or groups ({member_of.max() + 1}). Ask for fewer.")
     class_of = np.zeros(member_of.max() + 1, int)
     np.maximum.at(class_of, member_of, classes)
     held_out = [(np.isin(member_of, test), seed) for _, test, seed in repeated_folds(class_of, folds, seeds)]

@@ -37,7 +37,7 @@ class Measure(NamedTuple):
         return Measure(self.estimate - other.estimate, self.influence - other.influence, self.note or other.note)
 
 
-def average(measures: Sequence[Measure], rows: Sequence[np.ndarray], patients: int) -> Measure:
+def average(measures: Sequence[Measure], rows: Sequence[np.ndarray], patients: int, parts: str = "folds") -> Measure:
     """The mean over folds, whose ``rows`` may overlap: a patient held out again adds no new information."""
     known = [(measure, place) for measure, place in zip(measures, rows, strict=True) if not np.isnan(measure.estimate)]
     reason = next((measure.note for measure in measures if np.isnan(measure.estimate)), "")
@@ -46,5 +46,5 @@ def average(measures: Sequence[Measure], rows: Sequence[np.ndarray], patients: i
     influence = np.zeros(patients)
     for measure, place in known:
         influence[place] += measure.influence / len(known)
-    note = f"from {len(known)} of {len(measures)} folds; in the others, {reason}" if reason else ""
+    note = f"from {len(known)} of {len(measures)} {parts}; in the others, {reason}" if reason else ""
     return Measure(float(np.mean([measure.estimate for measure, _ in known])), influence, note)

@@ -157,8 +157,11 @@ def regression_table(tables: Tables, origin: Origin) -> Table:
         ratios = zip(notes.cells(rows, ".2f", "hazard_ratio"), rows["p"], strict=True)
         return pd.Series([ratio if pd.isna(p) else f"{ratio},\n{p_equals(p)}" for ratio, p in ratios], together.index)
 
+    cohorts = together["cohort"].replace({POOLED: "Summary"})
+    if together["evaluation"].nunique() > 1:
+        cohorts += " (" + together["evaluation"] + ")"
     columns = {
-        "Cohort": together["cohort"].replace({POOLED: "Summary"}).mask(together.duplicated(keys[:2]), ""),
+        "Cohort": cohorts.mask(together.duplicated(keys[:2]), ""),
         "Term": together["term"].replace(_TERMS),
         "Univariable": cells(alone),
         "Multivariable": cells(together).where(together["cohort"].isin([POOLED, *_adjusted_cohorts(tables)]), DASH),

@@ -10,7 +10,7 @@ from survsel.evaluation.by_cohort import POOLED
 from survsel.evaluation.evidence import SHORTEST, harrell_rows
 from survsel.evaluation.held_out import OURS
 from survsel.reporting.results import Application, ValidationSettings
-from survsel.reporting.verdicts import Tables, adjusted_gene_score
+from survsel.reporting.verdicts import Tables, adjusted_gene_score, lead
 from survsel.reporting.wording import METHOD_NAMES, duration, endpoint_name, in_a_row, p_equals
 
 METHOD_WORDS = {
@@ -21,6 +21,7 @@ METHOD_WORDS = {
     "random": "random lists of the same size",
     "clinical": "the clinical model alone",
 }
+FEWEST_TO_CALIBRATE = 10  # events; with fewer, even twice the expected number passes as chance
 _RATIOS = {
     "high_vs_low": "of high against low risk",
     "middle_vs_low": "of middle against low risk",
@@ -49,11 +50,7 @@ def _comparison(method: str, theirs: float, gap: pd.Series) -> str:
         return f"It cannot be compared with {name}, which was trained on some of these patients."
     if pd.isna(gap.lower):
         return f"It cannot be compared with {name}: {gap.note}."
-    standing = "cannot be told apart from"
-    if round(gap.lower, 3) > 0:
-        standing = "is better than"
-    elif round(gap.upper, 3) < 0:
-        standing = "is worse than"
+    standing = {1: "is better than", 0: "cannot be told apart from", -1: "is worse than"}[lead(gap)]
     difference = f"{gap.estimate:+z.3f}, {gap.lower:+z.3f} to {gap.upper:+z.3f}"
     return f"It {standing} {name} (C {theirs:.3f}; difference {difference})."
 
@@ -62,10 +59,10 @@ def scheme(settings: ValidationSettings) -> str:
     """How patients were held out, as the end of a sentence."""
     if settings.scheme == "cohorts":
         return f", as the mean of {settings.folds} cohorts that were each left out of the whole selection"
+    if settings.folds == 1:
+        return ", from one split that reran the whole selection"
     splits = (
-        f"{settings.repeats} x {settings.folds} folds"
-        if settings.scheme == "folds"
-        else counted(settings.folds, "split")
+        f"{settings.repeats} x {settings.folds} folds" if settings.scheme == "folds" else f"{settings.folds} splits"
     )
     return f", from {splits} that each reran the whole selection"
 
@@ -149,18 +146,22 @@ def calibration(tables: Tables, origin: Origin) -> list[str]:
         f"where {row.observed_survival:.0%} is seen ({row.observed:.0f} events against {row.expected:.0f} expected)"
     )
     if row.lower <= 1 <= row.upper:
+        if row.observed < FEWEST_TO_CALIBRATE or not 0.8 <= row.ratio <= 1.25:
+            return [f"The events are too few to tell whether the survival probabilities hold: {comparison}."]
         return [f"The survival probabilities are about right on average: {comparison}."]
     ranks = harrell_rows(tables["validation"]).lower[OURS] > 0.5
     opening = (
         "The ranking carries over, but the probabilities do not" if ranks else "The probabilities do not carry over"
     )
-    advice = "For such patients, use the adapted signature (--save-adapted), which has their own baseline."
+    advice = "For such patients, use the adapted signature (apply --save-adapted), which has their own baseline."
     return [f"{opening}: {comparison}. {advice}"]
 
 
 def panels(tables: Tables, shortest: int | None) -> list[str]:
     figures = harrell_rows(tables["validation"])
     if shortest is None or SHORTEST not in figures.index or shortest >= len(tables["genes"]):
+        return []
+    if not figures.lower[OURS] > 0.5:  # any list does as well as one that shows no signal
         return []
     return [
         f"A panel of {counted(shortest, 'gene')} may do about as well: panels shortened in this way reach a "
@@ -182,10 +183,13 @@ def stability(tables: Tables) -> list[str]:
 def permutation(shuffles: int, p_values: Mapping[str, float]) -> list[str]:
     if not p_values:
         return []
-    return [
-        f"Against {shuffles} shuffles of the genes, p = {p_values['harrell_c']:.3g} for C and "
+    sentence = (
+        f"Against {counted(shuffles, 'shuffle')} of the genes, p = {p_values['harrell_c']:.3g} for C and "
         f"p = {p_values['log_rank']:.3g} for the risk groups' log-rank statistic."
-    ]
+    )
+    if (smallest := 1 / (shuffles + 1)) > 0.05:
+        sentence += f" With so few, p cannot fall below {smallest:.3g}."
+    return [sentence]
 
 
 def patients_scored(scores: pd.DataFrame) -> str:
@@ -203,8 +207,8 @@ def in_test_cohorts(tests: Application) -> list[str]:
     opening = f"In {in_a_row(tests.settings.cohorts)}, which had no part in training"
     if tests.evaluation is None:
         return [f"{opening}, the patients were scored."]
-    sentences = concordance(tests.tables) + adjustment(tests.tables, tests.settings.adjust)
-    return [f"{opening}: {' '.join(sentences + calibration(tests.tables, tests.origin))}"]
+    others = adjustment(tests.tables, tests.settings.adjust) + calibration(tests.tables, tests.origin)
+    return [f"{opening}: {' '.join(concordance(tests.tables))}", *(f"Test cohorts: {text}" for text in others)]
 
 
 def classification(tables: Tables) -> list[str]:

@@ -51,7 +51,8 @@ def plot_forest(result: Result, ax: Axes | None = None, *, metric: str = "harrel
     table = table[table["method"] != SHORTEST].set_index(["cohort", "evaluation"], drop=False)
     rows = table[table["metric"] == metric]
     ours = rows[rows["method"] == OURS]
-    ax, is_summary = new_axes(ax, len(ours) + 1, per_row=0.45), (ours["cohort"] == POOLED).to_numpy()
+    is_mixed, is_summary = ours["evaluation"].nunique() > 1, (ours["cohort"] == POOLED).to_numpy()
+    ax = new_axes(ax, len(ours) + 1, per_row=0.6 if is_mixed else 0.45)
     handles = {OURS: _draw_estimates(ax, np.flatnonzero(~is_summary), ours[~is_summary])}
     handles |= _draw_rivals(ax, rows, ours.index)
     labels = []
@@ -62,7 +63,7 @@ def plot_forest(result: Result, ax: Axes | None = None, *, metric: str = "harrel
             handles |= _draw_summary(ax, place, summary, metric)
             spread = summary["estimate"]["i_squared" if metric == "harrell_c" else f"{metric}_i_squared"]
             name, size = "Random effects", f"I\N{SUPERSCRIPT TWO} = {number(spread, '.0%')}"
-        if row["evaluation"] != ours["evaluation"].iloc[0]:
+        if is_mixed:
             size += f"\n({row['evaluation']})"
         labels.append(f"{name}\n{size}")
     plot_parts.label_rows(ax, labels)
@@ -76,7 +77,7 @@ def plot_forest(result: Result, ax: Axes | None = None, *, metric: str = "harrel
         xlabel = plot_parts.concordance_label(result.origin)
     else:
         xlabel = _ratio_axis(ax, result)
-    return finish(ax, "Each cohort", evaluation_of(ours.head(1)), xlabel, grid=None)
+    return finish(ax, "Each cohort", evaluation_of(ours), xlabel, grid=None)
 
 
 def plot_subgroups(result: Result, ax: Axes | None = None) -> Axes:

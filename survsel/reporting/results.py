@@ -41,6 +41,7 @@ class ValidationSettings:
     risk_groups: int = 2
     adjust: Sequence[str] = ()
     by: str | None = None
+    built_in: Mapping[str, str] = field(default_factory=dict)  # the kind of each baseline that is survsel's own
 
 
 @dataclass(frozen=True)

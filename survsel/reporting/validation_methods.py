@@ -45,7 +45,9 @@ def how_validated(result: Validation) -> list[str]:
         "C, the AUC and the Brier score were computed within each held-out part and averaged. Their 95% intervals come "
         "from each patient's influence on the mean, widened because the parts share training patients."
     )
-    sentences += _rivals(tables, settings.baselines, is_refitted=True)
+    sentences += _rivals(
+        tables, [BASELINE_WORDS.get(settings.built_in.get(name, ""), name) for name in settings.baselines]
+    )
     split = "median" if settings.risk_groups == 2 else "tertiles"
     sentences.append(
         "For risk groups and ROC curves, each held-out score was turned into a percentile of the training patients' "
@@ -75,8 +77,8 @@ def training_of(result: Application) -> list[str]:
         sentences.append(f"The signature was trained on {source}{purpose}.")
     if adapted_to := result.signature.provenance.get("adapted_to"):
         sentences.append(
-            f"It was later adapted to {in_a_row(adapted_to)}, which set the scaling and baseline used here and left "
-            "the coefficients unchanged."
+            f"It was later adapted to {in_a_row(adapted_to)}, taking that cohort's scaling where it was rescaled and "
+            "its baseline hazard where it had outcomes. The genes' effects were not refitted."
         )
     return sentences
 
@@ -111,7 +113,7 @@ def how_applied(result: Application, tables: Tables) -> list[str]:
     seen = rows["cohort"][(rows["method"] == "survsel") & (rows["evaluation"] == "apparent")].unique()
     if len(seen):
         sentences.append(f"Joint figures leave out {in_a_row(seen)}, where some patients were in training.")
-    sentences += _rivals(result.tables, settings.rivals, is_refitted=False)
+    sentences += _rivals(result.tables, [METHOD_WORDS.get(name, name) for name in settings.rivals])
     if "hazard_ratios" in result.tables:
         sentences.append(
             "Risk groups were compared by the log-rank test. Hazard ratios come from Cox models (Cox 1972) with Wald "
@@ -138,9 +140,7 @@ def _measures(tables: Tables, horizons: Sequence[float], unit: str | None) -> li
     return sentences
 
 
-def _rivals(tables: Tables, names: Sequence[str], is_refitted: bool) -> list[str]:
-    words = BASELINE_WORDS if is_refitted else METHOD_WORDS
-    rivals = [words.get(name, name) for name in names]
+def _rivals(tables: Tables, rivals: list[str]) -> list[str]:
     if (tables["validation"]["method"] == "clinical").any():
         rivals.append("a Cox model of the covariates alone")
     if not rivals:

@@ -23,11 +23,13 @@ class Doubts(NamedTuple):
 
     ``candidates`` is the size of a list that the user restricted the search to. ``share_significant`` is given if so
     many of the genes are prognostic by themselves that they seem to have been chosen for it.
+    ``permutation_p`` is given if the permutation test speaks against the interval.
     """
 
     candidates: int | None = None
     share_significant: float | None = None
     batches: Sequence[Batch] = ()
+    permutation_p: float | None = None
 
 
 def data_warnings(origin: Origin) -> list[str]:
@@ -64,7 +66,12 @@ def doubt_warnings(tables: Tables, doubts: Doubts) -> list[str]:
 
 def _loses_to_random(tables: Tables) -> bool:
     gaps = harrell_rows(tables["differences"])["estimate"]
-    return "random" in gaps and gaps["random"] < -0.0005  # less than this prints as a tie
+    return "random_lists" in tables and gaps["random"] < -0.0005  # less than this prints as a tie
+
+
+def lead(gap: pd.Series) -> int:
+    """1 if a paired difference is clearly in survsel's favour, -1 if clearly against, as its interval is printed."""
+    return int(round(gap.lower, 3) > 0) - int(round(gap.upper, 3) < 0)
 
 
 def survival_verdict(tables: Tables, doubts: Doubts, where: str) -> Verdict:
@@ -73,16 +80,16 @@ def survival_verdict(tables: Tables, doubts: Doubts, where: str) -> Verdict:
     subject = "list" if "genes" in tables else "model"
     if ours.evaluation == "apparent":
         return Verdict("This is no validation: the cohort includes patients who were in training.", "doubtful")
+    if ours.evaluation == "cross-validated" and pd.isna(ours.estimate):
+        return Verdict("No split held out two patients who can be compared. Hold out more at a time.", "doubtful")
     if pd.isna(ours.lower):
         return Verdict("These patients are too few, or have too few events, to measure prediction.", "doubtful")
     if ours.lower <= 0.5:
-        sentence = (
-            f"No reliable signal was found: {where}, the {subject} is no better than chance, as far as they show."
-        )
-        return Verdict(sentence, "doubtful")
+        sentence = f"{where}, the {subject} is no better than chance, within the margin of error"
+        return Verdict(f"No reliable signal was found: {sentence}.", "doubtful")
     if reasons := _reasons(tables, doubts):
         return Verdict(f"C is above 0.5 {where}, but {reasons}.", "doubtful")
-    if "clinical" in gaps.index and not gaps.lower["clinical"] > 0:
+    if "clinical" in gaps.index and lead(gaps.loc["clinical"]) < 1:
         return Verdict(
             f"The model beats chance {where}, but the genes add nothing clear to the clinical model.", "doubtful"
         )
@@ -90,8 +97,7 @@ def survival_verdict(tables: Tables, doubts: Doubts, where: str) -> Verdict:
     if "clinical" in gaps.index:
         sentence = f"With the genes, the model beats both chance and the clinical model {where}."
     if "lasso" in gaps.index and pd.notna(gaps.lower["lasso"]):
-        gap = gaps.loc["lasso"]
-        standing = "beats" if gap.lower > 0 else "loses to" if gap.upper < 0 else "cannot be told apart from"
+        standing = {1: "beats", 0: "cannot be told apart from", -1: "loses to"}[lead(gaps.loc["lasso"])]
         sentence += f" It {standing} the lasso."
     if adds_nothing(tables):
         return Verdict(
@@ -106,6 +112,8 @@ def _reasons(tables: Tables, doubts: Doubts) -> str:
         reasons.append("it is evidence only if the candidates were chosen without these patients' outcomes")
     if _loses_to_random(tables):
         reasons.append("random lists do better, so it is no credit to these genes")
+    if doubts.permutation_p is not None:
+        reasons.append(f"the permutation test does not rule out chance (p = {doubts.permutation_p:.2g})")
     return ", and ".join(reasons)
 
 
@@ -124,6 +132,8 @@ def adds_nothing(tables: Tables) -> bool:
 
 def with_tests(training: Verdict, tests: Verdict) -> Verdict:
     """One verdict from those on the training cohorts and on the test cohorts, which is as doubtful as either."""
+    if tests is ONLY_SCORED:
+        return training
     if training is NOT_VALIDATED:
         return tests
     return Verdict(
