@@ -24,6 +24,7 @@ from survsel.evaluation.by_cohort import POOLED, measured_cohorts
 from survsel.evaluation.evidence import as_times
 from survsel.evaluation.external import Matching, Rival, Scored
 from survsel.evaluation.patient_tables import exclusion_table
+from survsel.model.fingerprints import Fingerprints
 from survsel.model.signature import Signature, require_risk_groups
 from survsel.reporting import findings, verdicts
 from survsel.reporting.results import Application, ApplicationSettings, Result
@@ -127,7 +128,8 @@ def apply(
     if len(scored) > 1:
         origin = replace(origin, name=", ".join(scored))
     within_cohort = any(one.ours.within_cohort for one in scored.values())
-    adjust = adjust or formula.covariates
+    if not adjust:
+        adjust = [name for name in formula.covariates if any(one.ours.frame[name].count() for one in scored.values())]
     settings = ApplicationSettings(list(scored), within_cohort, genes_only, (), risk_groups, list(others), adjust, by)
     result = Application(
         verdict=verdicts.ONLY_SCORED,
@@ -171,13 +173,16 @@ def _with_figures(result: Application, scored: Mapping[str, Scored], times: Any,
     sentences = findings.concordance(tables, how)
     sentences += findings.across_cohorts(tables) + findings.hazard_ratios(tables)
     sentences += findings.adjustment(tables, result.settings.adjust) + findings.calibration(tables, result.origin)
+    notes = result.notes + figures.notes
+    if result.signature.fingerprints == Fingerprints():
+        notes.append("The formula records no training patients. The figures are external only if it saw none of these.")
     return replace(
         result,
         verdict=verdicts.survival_verdict(tables, doubts, where),
         tables=tables,
         warnings=result.warnings + verdicts.doubt_warnings(tables, doubts),
         findings=sentences + result.findings,
-        notes=result.notes + figures.notes,
+        notes=notes,
         evaluation=figures.label,
         settings=replace(result.settings, times=figures.horizons.tolist()),
     )

@@ -49,6 +49,9 @@ def read_signature(path: Path) -> "Signature":
         return Signature.load(path)
     formula = data_loaders.read_formula(path)
     signature = Signature.from_coefficients(formula.coefficients, formula.centers, formula.scales)
+    whole = path.with_name("signature.json")
+    if path.name == "genes.csv" and whole.exists():  # a run's own table, which comes from the same patients
+        signature = replace(signature, fingerprints=Signature.load(whole).fingerprints)
     return replace(signature, origin=Origin(symbols=formula.symbols))
 
 

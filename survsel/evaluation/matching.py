@@ -13,7 +13,7 @@ from survsel.cohort.outcome import Outcome
 from survsel.errors import InputError, listed, require_choice
 from survsel.evaluation.shifts import covariate_shifts, find_outliers, find_shifts
 from survsel.model.covariates import gap_notes
-from survsel.model.signature import Signature, cohort_scaling
+from survsel.model.signature import FEWEST_TO_SCALE, Signature, cohort_scaling
 
 SCALINGS = ("auto", "training", "cohort")
 _LOGGED = "If only one of the cohorts came logged, choose a --transform."
@@ -81,10 +81,12 @@ def match(
     within_cohort = scaling == "cohort" or signature.scaling == "cohort"
     if within_cohort or signature.scaling == "as written":
         _refuse_outliers(find_outliers(values, used.genes, genes.index, *_typical(values)), _LOGGED)
+        is_flat = np.nanmin(values, axis=0) == np.nanmax(values, axis=0)
+        if is_flat.any() and len(values) >= FEWEST_TO_SCALE:
+            flat = listed(np.array(used.genes)[is_flat])
+            warnings.append(f"{flat} does not vary in this cohort, so it adds nothing to the score.")
     if within_cohort:
         center, scale = cohort_scaling(values)
-        if len(flat := np.array(used.genes)[scale == 0]):
-            warnings.append(f"{listed(flat)} does not vary in this cohort, so it adds nothing to the score.")
         used = replace(used, centers=center, scales=np.where(scale > 0, scale, 1.0), scaling="training")
         notes.append("Genes were scaled within each cohort, which assumes a mix of patients like that in training.")
     elif signature.scaling == "as written":

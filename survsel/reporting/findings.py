@@ -6,7 +6,7 @@ import pandas as pd
 
 from survsel.cohort.origin import Origin
 from survsel.errors import counted
-from survsel.evaluation.by_cohort import POOLED
+from survsel.evaluation.by_cohort import POOLED, measured_cohorts
 from survsel.evaluation.evidence import SHORTEST, harrell_rows
 from survsel.evaluation.held_out import OURS
 from survsel.reporting.results import Application, ValidationSettings
@@ -204,7 +204,8 @@ def patients_scored(scores: pd.DataFrame) -> str:
 
 def in_test_cohorts(tests: Application) -> list[str]:
     """The main figures of the cohorts marked test, to follow those of the training cohorts."""
-    opening = f"In {in_a_row(tests.settings.cohorts)}, which had no part in training"
+    measured = measured_cohorts(tests.tables["by_cohort"], tests.evaluation) if tests.evaluation else []
+    opening = f"In {in_a_row(measured or tests.settings.cohorts)}, which had no part in training"
     if tests.evaluation is None:
         return [f"{opening}, the patients were scored."]
     others = adjustment(tests.tables, tests.settings.adjust) + calibration(tests.tables, tests.origin)

@@ -8,6 +8,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from data_loaders import read_cohort, read_cohorts
 from survsel import CoxSelector, InputError, Signature, apply, describe, validate
+from survsel.cli.comparison_options import read_signature
 from survsel.evaluation import permutation
 from survsel.reporting.validation_methods import how_validated
 
@@ -56,6 +57,27 @@ def test_accepting_the_genes_scale_still_warns_of_a_covariates_unit(make_clinica
     assert not apply(selector, X, scaling="training").warnings
     [warning] = apply(selector, X.assign(age=365 * X["age"]), scaling="training").warnings
     assert "age is typically" in warning
+
+
+def test_a_covariate_that_nobody_has_is_left_out_of_the_adjustment(make_clinical_cohort):
+    selector = CoxSelector(covariates=["age", "stage"], strata="site").fit(*make_clinical_cohort())
+    X, y = make_clinical_cohort(seed=1)
+    result = apply(selector, X.assign(age=np.nan), y)
+    assert result.settings.adjust == ["stage"]
+    assert "age is missing for 200" in " ".join(result.notes)
+
+
+def test_a_formula_says_what_it_cannot_know_and_names_a_dead_gene(make_cohort):
+    X, y = make_cohort()
+    result = apply(FORMULA, X.assign(g1=0.0), y)
+    assert result.warnings == ["g1 does not vary in this cohort, so it adds nothing to the score."]
+    assert "external only if" in " ".join(result.notes)
+
+
+def test_a_runs_table_of_genes_knows_its_training_patients(make_cohort, tmp_path):
+    X, y = make_cohort()
+    describe(CoxSelector().fit(X, y), X, y).to_csv(tmp_path)
+    assert apply(read_signature(tmp_path / "genes.csv"), X, y).evaluation == "apparent"
 
 
 def test_a_rival_from_several_cohorts_keeps_its_own_scaling(make_cohort, make_platforms):
