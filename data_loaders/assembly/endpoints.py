@@ -162,11 +162,7 @@ def find_columns(
             "endpoint with --time and --event."
         )
     wanted = _of_endpoint(fitting, endpoint, file) if endpoint else fitting
-    # Names with unknown words count only if the others give no outcome, or pass over the deaths.
-    pairs = [pair for pair in wanted if pair in exact]
-    if not any(pair.endpoint in (None, "os") for pair in pairs):
-        pairs += [pair for pair in wanted if pair not in exact and (not pairs or pair.endpoint == "os")]
-        pairs = [pair for pair in pairs if pair in exact or _rank(pair) or times or event]
+    pairs = _contenders(wanted, exact, is_named=bool(times or event))
     if not pairs:
         return None
     best = max(pairs, key=_rank)
@@ -183,6 +179,17 @@ def find_columns(
     if len(times) == 1:
         _refuse_half(table, best, file)
     return best
+
+
+def _contenders(pairs: list[Columns], exact: list[Columns], is_named: bool) -> list[Columns]:
+    """Names with unknown words count only if the ``exact`` ones give no outcome, or pass over the deaths."""
+    known = [pair for pair in pairs if pair in exact]
+    if any(pair.endpoint in (None, "os") for pair in known):
+        return known
+    others = [pair for pair in pairs if pair not in exact and (is_named or _rank(pair))]
+    if known:
+        return known + [pair for pair in others if pair.endpoint == "os"]
+    return others
 
 
 def _is_made(pair: Columns) -> bool:

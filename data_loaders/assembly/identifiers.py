@@ -8,7 +8,7 @@ import pandas as pd
 
 from data_loaders.errors import DataError
 from survsel.cohort import vocabulary
-from survsel.cohort.names import spelling_key
+from survsel.cohort.names import COLLISION, spelling_key
 from survsel.errors import listed
 
 _BARCODE = re.compile(
@@ -117,7 +117,4 @@ def refuse_collisions(names: Iterable[str], keys: Iterable[str], shared: set[str
     seen: dict[str, str] = {}
     for name, key in zip(names, keys, strict=True):
         if key in shared and seen.setdefault(key, name) != name:
-            raise DataError(
-                f"{where}: {listed([seen[key], name])} collide once respelt, so they cannot be matched. Spell the "
-                "names alike on both sides (in R, read with check.names = FALSE)."
-            )
+            raise DataError(f"{where}: {listed([seen[key], name])} {COLLISION}")

@@ -12,7 +12,7 @@ from survsel.cohort import vocabulary
 from survsel.errors import counted, listed
 
 _DEAD = re.compile(r"(dead|deceased|died|death|dod)\b")
-_ALIVE = re.compile(r"(alive|living)\b")
+_ALIVE = re.compile(r"alive\b|living$")  # "living alone" is no status
 _EVENT = re.compile(r"dead|deceased|died|death|event|recurred/progressed")
 _RELAPSE = re.compile(r"relapsed?|recurrence|recurred|progression|progressed")
 _NO_EVENT = re.compile(r"alive|living|censored|disease ?free|no[ _-](death|event|relapse|recurrence|progression)")
@@ -137,11 +137,11 @@ def refuse_reversal(event: pd.Series, others: pd.DataFrame, file: str) -> None:
     stated = stated_deaths(others)
     for name, cells in others.items():
         other = stated[name] if name in stated else _stated_events(cells)
-        if name in stated and stated[name].nunique() == 1:
-            # Only one side is in known words, as in "died" beside "survived".
-            other = stated[name].reindex(cells.dropna().index, fill_value=1 - stated[name].iloc[0])
         if other is None and "death" in vocabulary.plain(name):
             other = cells.notna()
+        elif other is not None and other.nunique() == 1:
+            # Only one side is in known words, as in "died" beside "survived".
+            other = other.reindex(cells.dropna().index, fill_value=1 - other.iloc[0])
         if other is None or len(other) < _FEWEST_TO_COMPARE:
             continue
         opposite = (event[other.index] != (other == 1)).groupby(event).mean()

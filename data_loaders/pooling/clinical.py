@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from data_loaders.assembly.levels import is_text
+from data_loaders.assembly.levels import is_text, typed
 from data_loaders.dataset import Account, Dataset
 from data_loaders.errors import DataError
 from data_loaders.files.tables import as_text
@@ -33,7 +33,7 @@ def with_common_columns(
             levels = _spellings((cell for cells in columns for cell in cells), name)
             for frame in frames:
                 if name in frame:
-                    frame[name] = _respelt(frame[name], levels)
+                    frame[name] = typed(frame[name], levels)
     for name in used:
         _check_covariate(name, {data.name: frame for data, frame in zip(training, frames, strict=False)}, account)
     return [replace(data, clinical=frame) for data, frame in zip((*training, *tests), frames, strict=True)]
@@ -48,17 +48,11 @@ def _with_headings(data: Dataset, headings: dict[str, str]) -> pd.DataFrame:
     return frame.assign(cohort=data.name)
 
 
-def _spellings(cells: Iterable[object], column: str) -> dict[str, str]:
-    """The commonest spelling of each level, by its key. A word is preferred to a bare number."""
+def _spellings(cells: Iterable[object], column: str) -> list[str]:
+    """The commonest spelling of each level. A word is preferred to a bare number."""
     counts = Counter(map(as_text, cells))
     ranked = sorted(counts, key=lambda text: (not text.isdigit(), counts[text], text.isupper(), text))
-    return {level_key(text, column): text for text in ranked}
-
-
-def _respelt(cells: pd.Series, levels: dict[str, str]) -> pd.Series:
-    """The cells as text, in these spellings."""
-    names = {cell: levels.get(level_key(cell, str(cells.name)), as_text(cell)) for cell in cells.dropna().unique()}
-    return cells.map(names).astype(object)
+    return list({level_key(text, column): text for text in ranked}.values())
 
 
 def _heading(name: str) -> str:

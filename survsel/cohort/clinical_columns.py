@@ -31,8 +31,7 @@ class Summary(NamedTuple):
 
     @classmethod
     def of(cls, sample: np.ndarray) -> "Summary":
-        ordered = np.ascontiguousarray(sample.T)
-        ordered = np.sort(ordered, axis=1)
+        ordered = np.sort(np.ascontiguousarray(sample.T), axis=1)
         known = len(sample) - np.isnan(ordered).sum(axis=1)
         places = (np.maximum(known - 1, 0)[:, None] * [0.1, 0.5, 0.9]).round().astype(int)
         low, median, high = np.take_along_axis(ordered, places, axis=1).T
@@ -83,7 +82,10 @@ def _mutations(names: Sequence[str], summary: Summary, whole: np.ndarray, fracti
 
 
 def find_beside_genes(names: Sequence[str], summary: Summary, found: Sequence[int]) -> dict[int, str]:
-    """The columns before or after the genes that are named in words and lie apart from them."""
+    """The columns before or after the genes that show two of three signs.
+
+    Their values lie apart from the genes', they are named in words, or they stand between columns already ``found``.
+    """
     judged = summary.is_judged
     if judged.sum() < FEWEST:
         return {}
@@ -95,8 +97,8 @@ def find_beside_genes(names: Sequence[str], summary: Summary, found: Sequence[in
             if column in found:
                 continue
             is_enclosed = column - 1 in found and column + 1 in found
-            is_odd = is_apart[column] and (is_enclosed or _is_worded_unlike_genes(names[column], names))
-            if not is_odd and not (is_enclosed and _is_worded_unlike_genes(names[column], names)):
+            signs = [is_enclosed, is_apart[column], _is_worded_unlike_genes(names[column], names)]
+            if np.count_nonzero(signs) < 2:
                 break
             beside[column] = "it stands beside the genes, and is unlike them"
     return beside

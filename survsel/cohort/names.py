@@ -11,6 +11,10 @@ from survsel.cohort.frames import as_numbers
 from survsel.errors import InputError, counted, listed
 
 PROBE_RULE = "Several probes of one gene are averaged, leaving out any that never varies."
+COLLISION = (
+    "collide once respelt, so they cannot be matched. Spell the names alike on both sides (in R, read with "
+    "check.names = FALSE)."
+)
 
 _ENSEMBL_VERSION = re.compile(r"^(ENS[A-Z]*\d+)\.\d+$")
 _VALID_START = re.compile(r"[^\W\d_]|\.(?!\d)")
@@ -44,10 +48,7 @@ def find_names(wanted: Sequence[str], available: Sequence[str]) -> dict[str, str
             continue
         for spellings in (ours[key], theirs[key]):
             if len(spellings) > 1:
-                raise InputError(
-                    f"{listed(spellings)} collide once respelt, so they cannot be matched. Spell the names alike on "
-                    "both sides (in R, read with check.names = FALSE)."
-                )
+                raise InputError(f"{listed(spellings)} {COLLISION}")
         found[name] = theirs[key][0]
     return {name: found[name] for name in wanted if name in found}
 

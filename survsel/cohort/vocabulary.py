@@ -1,8 +1,10 @@
 """What a column's name says about it: an ID, a gene annotation, an outcome or another clinical fact."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from string import digits
 from typing import NamedTuple
 
 from survsel.cohort.origin import ENDPOINTS
@@ -95,7 +97,10 @@ def worded(names: Sequence[str]) -> list[int]:
     found = pc.match_substring_regex(
         pa.array(names, pa.string()), rf"(?i:(^|[^a-z]){_TELLING})|[a-z]{{2}}[A-Z]|^[te]\b"
     )
-    return [place for place in pc.indices_nonzero(found).to_pylist() if could_be_word(names[place])]
+    stems = {place: names[place].rstrip(digits) for place in pc.indices_nonzero(found).to_pylist()}
+    # If most names are one numbered series, such as site_1, site_2, ..., those are the genes.
+    series = {stem for stem, count in Counter(stems.values()).items() if count > max(4, len(names) / 2)}
+    return [place for place, stem in stems.items() if stem not in series and could_be_word(names[place])]
 
 
 def is_endpoint(name: str) -> bool:

@@ -118,3 +118,15 @@ def test_samples_marked_as_normal_tissue_are_a_warning(read):
     clinical = OUTCOME.assign(tissue=["Normal"] * 3 + ["Primary tumour"] * 67)
     assert "marks 3 samples as normal" in read(X.T, clinical).account.warnings[0]
     assert not read(X.T, clinical, keep="tissue=Primary tumour").account.warnings
+
+
+def test_living_alone_is_no_vital_status(read):
+    clinical = pd.DataFrame({"os_days": TIME, "os_status": EVENT, "home": ["living alone", "with family"] * 35})
+    data = read(X.T, clinical)
+    assert not data.account.warnings
+    assert "home" in data.with_clinical("home")
+
+
+def test_a_numbered_series_is_the_genes_whatever_its_word(read):
+    sites = X.rename(columns=lambda gene: gene.replace("g", "site_"))
+    assert list(read(sites.assign(site=X["g0"] + 0.5), OUTCOME).X) == list(sites)
