@@ -15,7 +15,11 @@ from data_loaders.errors import DataError
 from data_loaders.files.numbers import NUMERAL, is_number, matches
 from data_loaders.files.tables import Table, as_text
 from survsel.cohort import vocabulary
+from survsel.cohort.clinical_columns import is_worded_unlike_genes
 from survsel.errors import listed
+
+# Clinical columns at one end of a table.
+_MOST_CLINICAL = 100
 
 
 @dataclass
@@ -32,6 +36,14 @@ def arrange(table: Table, sheet: Clinical | None, hints: Hints, account: Account
     """Split a table that has samples in rows, by the names of its columns and the text in them."""
     named = hints.named
     aside = _not_genes(table, hints, sheet is None or table.genes_in == "columns")
+    if table.genes_in == "columns" and not hints.labelled:
+        among = [place for place in _among_clinical(table.columns, aside) if table.columns[place] not in hints.known]
+        if among:
+            account.warn(
+                f"{table.name}: set aside {listed(table.columns[place] for place in among)} as no gene, because it "
+                "stands among the clinical columns. --as-genes brings a gene back."
+            )
+        aside = sorted(aside + among)
     clinical = table.frame(aside)
     candidates = [name for name in id_columns(clinical) if name not in named and name in table.text]
     if sheet and sheet.ids and len(candidates) > 1:
@@ -107,3 +119,13 @@ def _not_genes(table: Table, hints: Hints, mixed: bool) -> list[int]:
             if number > len(table.values) / 2 and np.isnan(table.values[:, column]).all():
                 aside.add(column)
     return sorted(aside)
+
+
+def _among_clinical(names: list[str], clinical: list[int]) -> list[int]:
+    """The columns named in words that a ``clinical`` column parts from the genes, at either end of the table."""
+    reach = min(_MOST_CLINICAL, len(names) // 3)
+    last_before = max((place for place in clinical if place < reach), default=0)
+    first_after = min((place for place in clinical if place >= len(names) - reach), default=len(names))
+    genes = names[last_before + 1 : first_after]
+    outside = [*range(last_before), *range(first_after, len(names))]
+    return [place for place in outside if place not in clinical and is_worded_unlike_genes(names[place], genes)]

@@ -97,14 +97,16 @@ def find_beside_genes(names: Sequence[str], summary: Summary, found: Sequence[in
             if column in found:
                 continue
             is_enclosed = column - 1 in found and column + 1 in found
-            signs = [is_enclosed, is_apart[column], _is_worded_unlike_genes(names[column], names)]
+            signs = [is_enclosed, is_apart[column], is_worded_unlike_genes(names[column], names)]
             if np.count_nonzero(signs) < 2:
                 break
             beside[column] = "it stands beside the genes, and is unlike them"
     return beside
 
 
-def _is_worded_unlike_genes(name: str, names: Sequence[str]) -> bool:
+def is_worded_unlike_genes(name: str, names: Sequence[str]) -> bool:
+    """Whether a name is in plain words, and few of the other ``names`` are."""
+
     def style(text: str) -> tuple[bool, bool]:
         return bool(_WORDS.fullmatch(text)), len(text) > 10
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from data_loaders import DataError, read_cohorts
+from data_loaders import DataError, read_cohort, read_cohorts
 from survsel.cohort.cohort import Roles
 from survsel.cohort.intake import checked_cohort
 from survsel.cohort.outcome import as_outcome
@@ -130,3 +130,11 @@ def test_living_alone_is_no_vital_status(read):
 def test_a_numbered_series_is_the_genes_whatever_its_word(read):
     sites = X.rename(columns=lambda gene: gene.replace("g", "site_"))
     assert list(read(sites.assign(site=X["g0"] + 0.5), OUTCOME).X) == list(sites)
+
+
+def test_a_worded_column_among_the_clinical_ones_is_no_gene_whatever_its_values(save):
+    index = np.random.default_rng(4).normal(8, 1, len(X)).round(3)
+    table = save("table.csv", OUTCOME.assign(nottingham=index, age=range(20, 90)).join(X))
+    assert list(read_cohort(table).X) == list(X)
+    assert read_cohort(table).clinical["nottingham"].tolist() == index.tolist()
+    assert "nottingham" in read_cohort(table, as_genes="nottingham").X
