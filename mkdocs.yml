@@ -58,6 +58,8 @@ nav:
       - signatures.md
   - Method:
       - method.md
+      - results.md
+      - derivation.md
       - cox.md
       - benchmarks.md
   - The search:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.cohorts import FAMILIES, NAMED, development, family, planted, simulated
-from data_loaders import load
+from data_loaders import Dataset, load
 from survsel import CoxSelector, apply, fit_baseline, validate
 from survsel.methods.selection import CONSTANTS
 from survsel.metrics.calibration import risk_slope
+from survsel.metrics.concordance import harrell_c
 from survsel.workers import child_seeds, run_tasks
 
 FOLDS, REPEATS, FEW_REPEATS = 5, 10, 2
@@ -55,7 +56,7 @@ def real(seed: int) -> None:
     show(pd.concat([table, pd.DataFrame({name: overall(part) for name, part in groups.items()}).T]))
     print(
         "Standard error of the lead over cohorts:",
-        {name: round(part["lead"].sem(), 4) for name, part in groups.items()},
+        {name: f"{part['lead'].sem():.3f}" for name, part in groups.items()},
     )
 
 
@@ -72,8 +73,20 @@ def left_out_c(seed: int, baselines=None, shuffle: bool = False) -> pd.DataFrame
     return pd.concat(tables).pivot_table("estimate", "cohort", "method", sort=False)
 
 
+def from_one_cohort(data: Dataset, name: str) -> float:
+    """The mean C in this cohort, scaled by itself, of the lists from each single other one."""
+    new, found = data.cohorts[name], []
+    standardised = (new.X - new.X.mean()) / new.X.std()
+    for other in data.cohorts.keys() - {name}:
+        signature = CoxSelector(candidates=list(new.X)).fit(data.cohorts[other]).signature_
+        risk = standardised[signature.genes].fillna(0) @ signature.coefficients
+        found.append(harrell_c(risk, new.y["event"], new.y["time"]))
+    return float(np.mean(found))
+
+
 def left_out(seed: int) -> None:
     table = left_out_c(seed, RIVALS).eval("lead = survsel - lasso")
+    table["one cohort"] = {name: from_one_cohort(data, name) for data in map(family, FAMILIES) for name in data.cohorts}
     show(pd.concat([table, table.mean().to_frame("Mean").T]))
 
 
@@ -178,4 +191,4 @@ def shuffles(seed: int) -> None:
 
 if __name__ == "__main__":
     parts = (real, left_out, external, planted_signals, simulations, steps, constants, intervals, shuffles)
-    {part.__name__: part for part in parts}[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 2000)
+    {part.__name__: part for part in parts}[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 3000)

@@ -136,14 +136,19 @@ def test_both_engines_choose_the_same_genes(make_cohort, monkeypatch):
 
 
 def test_every_optimizer_can_drive_it(make_cohort):
-    X, y = make_cohort(genes=10)
+    X, y = make_cohort(genes=30)
 
-    def found(optimizer):
-        genes = CoxSelector(optimizer, n_genes="auto", refine=False, iterations=40).fit(X, y).genes_
-        return {"g0", "g1", "g2"} <= set(genes)
+    def gain(optimizer):
+        """What the optimizer adds to its first population, over five seeds."""
+        fits = [
+            CoxSelector(optimizer, 5, refine=False, random_state=seed, iterations=20).fit(X, y) for seed in range(5)
+        ]
+        return sum(fit.steps_.set_index("step")["gain"]["search"] for fit in fits)
 
-    assert [name for name in OPTIMIZERS if not found(name)] == []
-    assert not found(one_gene)
+    assert [name for name in OPTIMIZERS if not gain(name) > 0] == []
+    assert gain(one_gene) == 0
+    for name in OPTIMIZERS:
+        assert set(CoxSelector(name, n_genes=3).fit(X, y).genes_) == {"g0", "g1", "g2"}
 
 
 def test_it_works_in_scikit_learn(make_cohort):

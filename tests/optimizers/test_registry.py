@@ -17,6 +17,7 @@ WEIGHTS = np.random.default_rng(0).normal(size=30)
 COSTS = {"hgso": (1.1, 1.2), "hho": (1, 2), "mpa": (2, 2), "mrfo": (2, 2), "tlbo": (2, 2)}
 every_optimizer = pytest.mark.parametrize("name", OPTIMIZERS)
 with_and_without_limit = pytest.mark.parametrize("limit", [None, 4])
+SETTLES_AT_ONCE = {"goa"}  # among a dozen features, its steps are too small to change a mask
 
 
 def linear(masks):
@@ -123,19 +124,21 @@ def test_a_limit_does_not_favour_low_columns(name):
 @every_optimizer
 @with_and_without_limit
 def test_planted_genes_are_found_through_the_cox_objective(name, limit, make_cohort):
-    loss = CoxObjective(likelihood_weight=0.9).bind(*make_cohort(genes=8))
-    found = search(loss, 8, name, 25, 12, limit)
+    loss = CoxObjective(likelihood_weight=0.9).bind(*make_cohort(genes=12))
+    found = search(loss, 12, name, 25, 40, limit)
     assert found.mask[:3].all()
+    assert found.loss < loss(found.first_mask[None])[0] or name in SETTLES_AT_ONCE
     assert found.loss == pytest.approx(loss(found.mask[None])[0])
 
 
 @every_optimizer
 @with_and_without_limit
 def test_planted_features_are_found_through_the_knn_objective(name, limit):
-    X = np.random.default_rng(0).normal(size=(100, 8))
+    X = np.random.default_rng(0).normal(size=(100, 12))
     loss = KNNObjective().bind(X, X[:, 5] * X[:, 7] > 0)
-    found = search(loss, 8, name, 25, 12, limit)
+    found = search(loss, 12, name, 25, 40, limit)
     assert found.mask[[5, 7]].all()
+    assert found.loss < loss(found.first_mask[None])[0] or name in SETTLES_AT_ONCE
     assert found.loss == pytest.approx(loss(found.mask[None])[0])
 
 
