@@ -191,4 +191,4 @@ def shuffles(seed: int) -> None:
 
 if __name__ == "__main__":
     parts = (real, left_out, external, planted_signals, simulations, steps, constants, intervals, shuffles)
-    {part.__name__: part for part in parts}[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 3000)
+    {part.__name__: part for part in parts}[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 4000)

@@ -8,7 +8,7 @@ from survsel.methods.gene_matrix import GeneMatrix
 
 POOL_SIZE = 40  # twice the longest list; a larger pool is filled with the runners-up of the last step
 # Shares of the variance that the longest list reproduces. At a C of 0.7, a share of 0.01 is worth about 0.001 of C.
-LEAST_SHARE = 0.004  # that a gene must add to be listed
+LEAST_SHARE = 0.005  # that a gene must add to be listed
 PANEL_SHARE = 0.9  # that makes a short panel about as good
 
 
