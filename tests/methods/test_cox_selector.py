@@ -250,5 +250,5 @@ def test_a_gene_that_most_cohorts_lack_yields_to_one_that_all_measure(make_pathw
     X, y = make_pathway_cohort(300, 0)
     X["cohort"] = np.repeat(["a", "b", "c"], 100)
     X.iloc[100:, :30] = np.nan
-    chosen = CoxSelector(cohort="cohort").fit(X, y).get_support()
+    chosen = CoxSelector(n_genes=20, cohort="cohort").fit(X, y).get_support()
     assert chosen[:30].sum() <= 2 < 12 <= chosen[30:60].sum()
