@@ -69,7 +69,7 @@ def apply(
     drop_shared : bool
         Leave out patients who were in training, so that the figures are external.
     rivals : dict, optional
-        Other signatures or fitted selectors, or names of columns that hold a score, to compare on the same patients.
+        Other signatures, in any of the forms above, or names of columns that hold a score, to compare with.
     adjust : list of str, optional
         Clinical columns for the multivariable table; by default the signature's covariates.
     by : str, optional
@@ -97,9 +97,7 @@ def apply(
     require_risk_groups(risk_groups)
     frozen = as_signature(signature)
     frozen = replace(frozen, origin=frozen.origin.in_unit(training_time_unit))
-    others: dict[str, Rival] = {
-        name: rival if isinstance(rival, str) else as_signature(rival) for name, rival in (rivals or {}).items()
-    }
+    others = {name: _as_rival(rival) for name, rival in (rivals or {}).items()}
     external.require_own_names(others)
     formula = frozen
     if genes_only:
@@ -156,6 +154,11 @@ def as_signature(source: Any) -> Signature:
             f"apply takes a Signature, its file or a fitted CoxSelector, and this {type(source).__name__} has none."
         )
     return signature
+
+
+def _as_rival(source: Any) -> Rival:
+    """Text names a column of scores, unless it is the path of a signature."""
+    return source if isinstance(source, str) and not source.endswith(".json") else as_signature(source)
 
 
 def _with_figures(result: Application, scored: Mapping[str, Scored], times: Any, doubt: str) -> Application:

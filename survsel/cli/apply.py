@@ -13,7 +13,6 @@ from survsel.cli.comparison_options import (
     read_rivals,
     read_signature,
     rival_files,
-    signature_file,
 )
 from survsel.cli.option_types import TIMES
 from survsel.cli.run_options import add_report, open_results, output_options
@@ -63,6 +62,7 @@ def apply(**options: Any) -> None:
     """
     from survsel.analysis import application
     from survsel.cli.record import sentences_of, write_record
+    from survsel.model.signature import signature_file
 
     path = signature_file(options["signature"])
     signature, rivals = read_signature(path), read_rivals(options["rivals"], beside=path.parent)

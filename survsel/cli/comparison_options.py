@@ -31,10 +31,6 @@ def comparison_options(command: Command) -> Command:
     return command
 
 
-def signature_file(path: Path) -> Path:
-    return path / "signature.json" if path.is_dir() else path
-
-
 def read_signature(path: Path) -> "Signature":
     """A signature.json, or a table of genes and coefficients."""
     from dataclasses import replace
@@ -57,6 +53,8 @@ def read_signature(path: Path) -> "Signature":
 
 def read_rivals(given: tuple[str, ...], beside: Path | None = None) -> dict[str, "Signature | str"]:
     """Each rival's signature or column. A bare name is a baseline stored ``beside`` the signature, or else a column."""
+    from survsel.model.signature import signature_file
+
     rivals: dict[str, Signature | str] = {}
     for text in given:
         name, _, source = (part.strip() for part in text.partition("="))

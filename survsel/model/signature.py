@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -108,22 +109,26 @@ class Signature:
         Signature
         """
         genes = list(coefficients.keys())
-        given = coefficients, centers or dict.fromkeys(genes, 0.0), scales or dict.fromkeys(genes, 1.0)
+        scaling: Literal["training", "as written"] = "training"
+        if centers is None or not len(centers):
+            centers, scaling = dict.fromkeys(genes, 0.0), "as written"
+        if scales is None or not len(scales):
+            scales = dict.fromkeys(genes, 1.0)
         try:
-            numbers = np.array([[column[gene] for gene in genes] for column in given], float)
+            numbers = np.array([[column[gene] for gene in genes] for column in (coefficients, centers, scales)], float)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"A formula needs a number for each of its genes: {error}.") from error
         if not genes or len(set(genes)) < len(genes) or not np.isfinite(numbers).all() or (numbers[2] <= 0).any():
             raise InputError("A formula needs at least one gene, each once, with finite numbers and a positive scale.")
         names = [str(gene) for gene in genes]
-        return cls(names, numbers[0], numbers[1], numbers[2], scaling="training" if centers else "as written")
+        return cls(names, numbers[0], numbers[1], numbers[2], scaling=scaling)
 
     @classmethod
     def load(cls, path: PathName) -> "Signature":
-        """Read a file of `save`, from this release or an earlier one. A damaged or newer one is refused."""
+        """Read a file of `save`, of this release or an earlier one, or a results folder's. A newer one is refused."""
         from survsel.model.signature_file import read_signature
 
-        return read_signature(path)
+        return read_signature(signature_file(path))
 
     def save(self, path: PathName, with_patients: bool = True) -> None:
         """Write JSON that `load` turns into the same predictions. It holds no patient's values, and can be published.
@@ -290,6 +295,11 @@ class Signature:
 
     def _repr_html_(self) -> str:
         return self.gene_table().to_html(index=False, classes="tex2jax_ignore mathjax_ignore")
+
+
+def signature_file(path: PathName) -> Path:
+    """The file itself, or the signature of a results folder."""
+    return Path(path, "signature.json") if Path(path).is_dir() else Path(path)
 
 
 def cohort_scaling(values: np.ndarray) -> Scaling:

@@ -54,7 +54,7 @@ def plot_forest(result: Result, ax: Axes | None = None, *, metric: str = "harrel
     is_mixed, is_summary = ours["evaluation"].nunique() > 1, (ours["cohort"] == POOLED).to_numpy()
     ax = new_axes(ax, len(ours) + 1, per_row=0.6 if is_mixed else 0.45)
     handles = {OURS: _draw_estimates(ax, np.flatnonzero(~is_summary), ours[~is_summary])}
-    handles |= _draw_rivals(ax, rows, ours.index)
+    handles |= _draw_rivals(ax, rows, ours.index, list(table.query("metric == 'harrell_c'")["method"].unique()))
     labels = []
     for place, (key, row) in enumerate(ours.iterrows()):
         name, size = style.shortened(str(row["cohort"]), 18), f"{_size(row)} events"
@@ -135,14 +135,15 @@ def _draw_estimates(ax: Axes, places: np.ndarray, rows: pd.DataFrame) -> Any:
     return ax.plot(rows["estimate"].to_numpy(), places, "s", color=BLUE, markersize=5)[0]
 
 
-def _draw_rivals(ax: Axes, rows: pd.DataFrame, cohorts: pd.Index) -> dict[str, Any]:
+def _draw_rivals(ax: Axes, rows: pd.DataFrame, cohorts: pd.Index, methods: list[str]) -> dict[str, Any]:
     """Smaller marks under ours. A rival is not shown in a cohort that it was trained on."""
     rivals = rows[(rows["method"] != OURS) & (rows["evaluation"] != "apparent")].groupby("method", sort=False)
     handles = {}
     for place, (method, theirs) in enumerate(rivals):
         theirs = theirs.reindex(cohorts)
         heights = np.arange(len(cohorts)) + 0.2 + 0.26 * (place + 0.5) / len(rivals)
-        colour, marker = style.line_style(place + 1)["color"], _MARKERS[place % len(_MARKERS)]
+        look = methods.index(method)  # the same for every metric, though not every method has each
+        colour, marker = style.line_style(look)["color"], _MARKERS[(look - 1) % len(_MARKERS)]
         ax.hlines(heights, theirs["lower"], theirs["upper"], color=colour, linewidth=0.6)
         handles[method] = ax.plot(theirs["estimate"].to_numpy(), heights, marker, color=colour, markersize=3)[0]
     return handles

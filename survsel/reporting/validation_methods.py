@@ -40,7 +40,7 @@ def how_validated(result: Validation) -> list[str]:
     sentences = [f"Performance was estimated by {scheme}. Each time, every step was rerun on the training part alone."]
     if settings.scheme == "cohorts":
         sentences.append("The left-out cohort was standardised by its own values, without its outcomes.")
-    sentences += _measures(tables, settings.times, result.origin.time_unit)
+    sentences += _measures(tables, result.origin.time_unit)
     sentences.append(
         "C, the AUC and the Brier score were computed within each held-out part and averaged. Their 95% intervals come "
         "from each patient's influence on the mean, widened because the parts share training patients."
@@ -106,7 +106,7 @@ def how_applied(result: Application, tables: Tables) -> list[str]:
     sentences.append(f"Risk groups were split at the {split} of {whose}.")
     if result.evaluation is None:
         return sentences
-    sentences += _measures(result.tables, settings.times, result.origin.time_unit)
+    sentences += _measures(result.tables, result.origin.time_unit)
     if result.evaluation == "apparent":
         return [*sentences, "Some or all of these patients were in training, so the figures are apparent."]
     rows = result.tables["by_cohort"]
@@ -122,14 +122,15 @@ def how_applied(result: Application, tables: Tables) -> list[str]:
     return sentences + _pooling(tables, "external") + _regression(result.tables, settings.adjust, settings.by)
 
 
-def _measures(tables: Tables, horizons: Sequence[float], unit: str | None) -> list[str]:
+def _measures(tables: Tables, unit: str | None) -> list[str]:
     figures = tables["validation"]
-    measured = set(figures["metric"][(figures["method"] == "survsel") & figures["estimate"].notna()])
+    measured = figures[(figures["method"] == "survsel") & figures["estimate"].notna()]
+    horizons = list(measured["time"][measured["metric"] == "auc"])
     sentence = "Discrimination was measured by Harrell's C (Harrell et al. 1982)"
     weighted = []
-    if "uno_c" in measured:
+    if (measured["metric"] == "uno_c").any():
         weighted.append("by Uno's C (Uno et al. 2011)")
-    if "auc" in measured:
+    if horizons:
         weighted.append(f"by the cumulative/dynamic AUC at {in_a_row(duration(time, unit) for time in horizons)}")
     sentences = [f"{sentence} and, with weights for censoring, {in_a_row(weighted)}." if weighted else f"{sentence}."]
     if "calibration" in tables:

@@ -10,7 +10,7 @@ from data_loaders import read_cohort, read_cohorts
 from survsel import CoxSelector, InputError, Signature, apply, describe, validate
 from survsel.cli.comparison_options import read_signature
 from survsel.evaluation import permutation
-from survsel.reporting.validation_methods import how_validated
+from survsel.reporting.validation_methods import how_applied, how_validated
 
 FORMULA = Signature.from_coefficients({"g0": 1.0, "g1": -1.0, "g2": 1.0})
 YEARS = {"time_unit": "years", "training_time_unit": "years"}
@@ -78,6 +78,16 @@ def test_a_runs_table_of_genes_knows_its_training_patients(make_cohort, tmp_path
     X, y = make_cohort()
     describe(CoxSelector().fit(X, y), X, y).to_csv(tmp_path)
     assert apply(read_signature(tmp_path / "genes.csv"), X, y).evaluation == "apparent"
+
+
+def test_signatures_come_from_folders_paths_and_columns_of_a_table(make_cohort, tmp_path):
+    trained, (X, y) = describe(CoxSelector().fit(*make_cohort()), *make_cohort()), make_cohort(seed=1)
+    trained.to_csv(tmp_path)
+    table = trained.tables["genes"].set_index("gene")
+    copy = Signature.from_coefficients(table["coefficient"], table["center"], table["scale"])
+    result = apply(tmp_path, X, y, rivals={"file": str(tmp_path / "signature.json"), "table": copy})
+    assert copy.predict(X) == pytest.approx(result.tables["risk_scores"]["risk"].to_numpy())
+    assert list(result.differences.query("metric == 'harrell_c'")["estimate"]) == [0, 0]
 
 
 def test_a_rival_from_several_cohorts_keeps_its_own_scaling(make_cohort, make_platforms):
@@ -148,3 +158,8 @@ def test_the_methods_do_not_describe_a_users_rival_as_a_built_in_one(make_cohort
     rivals = {"lasso": CoxPHSurvivalAnalysis(alpha=5), "wide": "ridge"}
     methods = " ".join(how_validated(validate(CoxSelector(), *make_cohort(), repeats=1, baselines=rivals, n_jobs=1)))
     assert "with lasso and with a ridge Cox model of all genes" in methods
+
+
+def test_the_methods_name_only_the_horizons_that_have_a_figure(make_cohort):
+    result = apply(FORMULA, *make_cohort(), times=[1, 500], **YEARS)
+    assert "AUC at 1 year." in " ".join(how_applied(result, result.tables))
