@@ -59,11 +59,11 @@ _FOR_VALIDATE = ("permutations", "times", "adjust", "by")
     default="auto",
     type=WordOr(click.FloatRange(min=0), "auto"),
     metavar="X",
-    help="lifelines' ridge penalizer.  [default: tuned]",
+    help="lifelines' ridge penalizer.  [default: one for each gene, set from the data]",
 )
-@click.option("--pool", "pool_size", help="Genes kept by screening; none searches all.  [default: 60]", **SIZE)
-@click.option("--refine/--no-refine", default=True, help="Swap genes after the search while that helps.")
-@click.option("--calibrate/--no-calibrate", default=True, help="Rescale the score on inner held-out patients.")
+@click.option("--pool", "pool_size", help="Genes kept by screening; none searches all.  [default: 40]", **SIZE)
+@click.option("--refine/--no-refine", default=True, help="Improve the optimizer's lists by swapping genes.")
+@click.option("--calibrate/--no-calibrate", default=True, help="Rescale the score to suit new patients.")
 @click.option("--engine", type=click.Choice(["fast", "lifelines"]), default="fast", help="What scores the subsets.")
 @click.option("--ties", type=click.Choice(["efron", "breslow"]), default="efron", help="Rule for tied times.")
 @click.option("--validate/--no-validate", default=True, help="Cross-validate the whole selection.")
