@@ -111,6 +111,8 @@ def stated_deaths(patients: pd.DataFrame) -> dict[str, pd.Series]:
         if not 0 < cells.nunique() <= _MOST_CODES:
             continue
         words = cells.dropna().map(lambda cell: status_code(cell).rpartition(":")[2].strip())
+        if set(words) == {"a", "d"} and re.search("status|vital|outcome|follow|last", vocabulary.plain(name)):
+            words = words.map({"a": "alive", "d": "dead"})
         dead, alive = words.str.match(_DEAD), words.str.match(_ALIVE)
         if (dead | alive).any():
             found[name] = dead[dead | alive].astype(float)

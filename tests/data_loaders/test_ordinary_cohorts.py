@@ -78,7 +78,7 @@ def test_a_negated_name_does_not_give_the_direction(read):
         read(X.T, pd.DataFrame({"time": TIME, "notDead": 1 - EVENT}), event="notDead")
 
 
-@pytest.mark.parametrize(("dead", "alive"), [("DOD", "NED"), ("died", "survived"), ("expired", "alive")])
+@pytest.mark.parametrize(("dead", "alive"), [("DOD", "NED"), ("died", "survived"), ("expired", "alive"), ("D", "A")])
 def test_one_known_word_is_enough_to_show_a_reversed_status(read, dead, alive):
     clinical = OUTCOME.assign(last_known=np.where(EVENT, dead, alive))
     assert read(X.T, clinical).y["event"].sum() == EVENT.sum()
