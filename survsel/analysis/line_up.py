@@ -120,7 +120,10 @@ def _estimator(estimator: Any, X: Any, cohort: Cohort) -> Method[SurvivalFold]:
     """It gets X as the user gave it, less any column that repeats the outcome."""
     from survsel.evaluation.estimators import Estimator
 
-    frame = with_annotations(X, cohort.roles.clinical)
+    # A data set keeps the cohorts' names apart from the genes, and most estimators could not read them.
+    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    takes_cohort = any(name.endswith("cohort") for name in settings)
+    frame = with_annotations(X, [name for name in cohort.roles.clinical if takes_cohort or name != cohort.roles.cohort])
     if cohort.set_aside:
         frame = frame.drop(columns=cohort.set_aside)
     return Estimator(estimator, frame if has_names(X) else frame.to_numpy(), frame.columns)

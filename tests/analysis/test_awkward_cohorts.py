@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import LeaveOneOut
+from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut, cross_val_score
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from data_loaders import read_cohort, read_cohorts
@@ -163,3 +163,15 @@ def test_the_methods_do_not_describe_a_users_rival_as_a_built_in_one(make_cohort
 def test_the_methods_name_only_the_horizons_that_have_a_figure(make_cohort):
     result = apply(FORMULA, *make_cohort(), times=[1, 500], **YEARS)
     assert "AUC at 1 year." in " ".join(how_applied(result, result.tables))
+
+
+def test_any_estimator_can_be_a_rival_in_left_out_cohorts(make_cohort, tmp_path):
+    for seed, name in enumerate("abc"):
+        X, y = make_cohort(60, 8, seed=seed)
+        X.assign(os_years=y["time"], os_event=y["event"]).rename(index=f"{name}{{}}".format).to_csv(tmp_path / name)
+    (tmp_path / "cohorts.csv").write_text("name,expression\na,a\nb,b\nc,c\n")
+    data, rival = read_cohorts(tmp_path / "cohorts.csv"), CoxPHSurvivalAnalysis()
+    rivals = {"cox": rival, "short": CoxSelector(n_genes=2, cohort="cohort")}
+    figures = validate(CoxSelector(cohort="cohort"), data, baselines=rivals).tables["validation"]
+    expected = cross_val_score(rival, data.X, data.y, groups=data.clinical["cohort"], cv=LeaveOneGroupOut()).mean()
+    assert figures.query("method == 'cox' and metric == 'harrell_c'")["estimate"].item() == pytest.approx(expected)
