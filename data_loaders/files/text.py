@@ -108,10 +108,13 @@ def next_block(lines: Iterator[str], size: int, least: int = 1) -> str:
 
 def find_separator(block: str) -> str:
     """The separator that gives the most regular table, by CleverCSV's measure."""
+    text = re.sub(r'"[^"]*"', '"x"', re.sub(r"(?m)^#.*", "", block))
+    present = [separator for separator in SEPARATORS.values() if separator in text]
+    if len(present) == 1:  # The library takes a tenth of a second to load.
+        return present[0]
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
 
-    text = re.sub(r'"[^"]*"', '"x"', re.sub(r"(?m)^#.*", "", block))
     # The first sixty words of thirty lines tell as much as the whole of a wide table.
     words = [re.split(r"(?<=[\t;,| ])", line, maxsplit=60)[:60] for line in re.findall(".+", text)[:30]]
     dialects = [SimpleDialect(separator, '"', "") for separator in SEPARATORS.values()]
