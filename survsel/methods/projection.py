@@ -18,7 +18,7 @@ GENE_VARIANCE = 0.05  # the prior of a listed gene: twenty of them give the log 
 FITTED_SHARE = 0.5
 # A model that is fitted only where the data happen to favour it is too sure of itself. At this log Bayes factor the
 # score is halved.
-HALVING_EVIDENCE = 1.0
+HALVING_EVIDENCE = 1.5
 SMALLEST_SPREAD = 0.05  # of a calibrated gene score, in log hazard, so that it still ranks patients
 
 
