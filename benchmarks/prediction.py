@@ -22,8 +22,8 @@ VARIANTS = {
     "Random search": {"optimizer": "random"},
     "AOAGA alone (`refine=False`)": {"refine": False},
     "Random search alone": {"optimizer": "random", "refine": False},
-    "Observed events (`penalizer=3`)": {"penalizer": 3.0, "refine": False},
-    "No screening either: the plain wrapper (`penalizer=0.1`)": {"penalizer": 0.1, "pool_size": None, "refine": False},
+    "AOAGA alone on the observed events (`penalizer=3`)": {"penalizer": 3.0, "refine": False},
+    "The same, unscreened (`penalizer=0.1`)": {"penalizer": 0.1, "pool_size": None, "refine": False},
 }
 
 
