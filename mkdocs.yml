@@ -60,6 +60,8 @@ nav:
       - method.md
       - results.md
       - derivation.md
+      - results.md
+      - derivation.md
       - cox.md
       - benchmarks.md
   - The search:
