@@ -60,8 +60,6 @@ nav:
       - method.md
       - results.md
       - derivation.md
-      - results.md
-      - derivation.md
       - cox.md
       - benchmarks.md
   - The search:
