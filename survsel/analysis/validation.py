@@ -36,6 +36,9 @@ from survsel.workers import RandomState, child_seeds, run_tasks
 
 DEFAULT_BASELINES = ("lasso", "random")
 
+# Threads wait for each other in Python code. From about this many folds, that costs more than starting processes.
+_FOLDS_WORTH_PROCESSES = 300
+
 
 def validate(
     selector: Any,
@@ -154,7 +157,8 @@ def validate(
     if permutations:
         seeds, label = child_seeds(splitting.shuffle_seed, permutations), "Permuting" if progress else None
         shared = (methods[OURS], cohort, line_up.like, splits)
-        null = pd.DataFrame(run_tasks(_shuffled_run, seeds, shared, n_jobs, label, threads=line_up.suits_threads))
+        threads = line_up.suits_threads and permutations * len(splits) < _FOLDS_WORTH_PROCESSES
+        null = pd.DataFrame(run_tasks(_shuffled_run, seeds, shared, n_jobs, label, threads=threads))
         observed = permutation.statistics(parts, cohort)
         p_values = {name: permutation.p_value(value, null[name]) for name, value in observed.items()}
         if p_values["harrell_c"] > max(0.05, 1 / (permutations + 1)):  # too few shuffles alone are no evidence against

@@ -38,30 +38,36 @@ def principal_factors(values: np.ndarray, spread: np.ndarray, count: int) -> Fac
     """At most ``count`` of them, from ``values`` (n, p), each standardised gene times its ``spread``."""
     patients = len(values)
     scale = float(np.einsum("ij,ij->i", values, values).mean())
-    if patients <= LANDMARKS:
-        sizes, directions = _components(values, values, scale, count)
+    # Up to this size, all the inner products between patients cost less than those of the two steps below.
+    gram = (values @ values.T).astype(float) / scale if patients <= 3 * LANDMARKS else None
+    if gram is not None and patients <= LANDMARKS:
+        sizes, directions = _leading(*np.linalg.eigh(gram), count)
     else:
         rows = np.linspace(0, patients - 1, LANDMARKS).round().astype(int)
-        directions = _components(values, values[rows], scale, count)[1]
+        products = (values @ values[rows].T).astype(float) / scale if gram is None else gram[:, rows]
+        directions = _leading(*_within_span(products, products[rows]), count)[1]
         # One round of the power method lets every patient shape the components.
-        sizes, directions = _components(values, directions.astype(np.float32) @ values, scale, count)
+        if gram is None:
+            products = (values @ (directions.astype(np.float32) @ values).T).astype(float) / scale
+        else:
+            products = gram @ directions.T
+        sizes, directions = _leading(*_within_span(products, directions @ products), count)
 
     loadings = (directions / np.sqrt(patients - 1)).astype(np.float32) @ values
     loadings /= spread.astype(np.float32)
     return Factors(directions * np.sqrt(sizes)[:, None], loadings, sizes, scale)
 
 
-def _components(values: np.ndarray, profiles: np.ndarray, scale: float, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The sizes and unit directions (r, n) of the leading components within the span of some ``profiles`` (m, p)."""
-    products = (values @ profiles.T).astype(float) / scale
-    if profiles is values:
-        sizes, directions = np.linalg.eigh(products)
-    else:
-        overlaps = (profiles @ profiles.T).astype(float) / scale
-        # The profiles need not be independent, and the lift also covers the rounding of single precision.
-        root = np.linalg.cholesky(overlaps + 1e-5 * overlaps.max() * np.eye(len(overlaps)))
-        coordinates = solve_triangular(root, products.T, lower=True, check_finite=False)
-        sizes, rotation = np.linalg.eigh(coordinates @ coordinates.T)
-        directions = coordinates.T @ rotation / np.sqrt(np.maximum(sizes, 1e-12))
+def _within_span(products: np.ndarray, overlaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The components within the span of m profiles, from their inner products with the patients and each other."""
+    # The profiles need not be independent, and the lift also covers the rounding of single precision.
+    root = np.linalg.cholesky(overlaps + 1e-5 * overlaps.max() * np.eye(len(overlaps)))
+    coordinates = solve_triangular(root, products.T, lower=True, check_finite=False)
+    sizes, rotation = np.linalg.eigh(coordinates @ coordinates.T)
+    return sizes, coordinates.T @ rotation / np.sqrt(np.maximum(sizes, 1e-12))
+
+
+def _leading(sizes: np.ndarray, directions: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sizes and unit directions (r, n) of the largest components, from all of them in rising order."""
     kept = np.flatnonzero(sizes > 1e-2)[::-1][:count]
     return sizes[kept], directions[:, kept].T

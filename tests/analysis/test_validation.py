@@ -123,3 +123,10 @@ def test_the_papers_cohorts_give_a_short_list_that_predicts(request, name):
     result = validate(CoxSelector(), data.X, data.y, n_jobs=1, baselines=None)
     assert len(result.selector.genes_) <= 20
     assert 0.56 < harrell(result.summary).estimate < 0.72
+
+
+def test_a_long_permutation_test_gives_the_same_shuffles_in_processes(make_cohort, monkeypatch):
+    monkeypatch.setattr("survsel.analysis.validation._FOLDS_WORTH_PROCESSES", 1)
+    settings = {"folds": 2, "repeats": 1, "baselines": [], "permutations": 3}
+    one, two = (validate(CoxSelector(), *make_cohort(), n_jobs=jobs, **settings) for jobs in (1, 2))
+    assert one.tables["permutations"].equals(two.tables["permutations"])

@@ -28,12 +28,14 @@ def test_in_a_small_cohort_the_factors_are_the_genes(patients, genes, seed):
     assert found.loadings.T @ found.loadings == pytest.approx(standard.T @ standard / (patients - 1), abs=0.02)
 
 
-def test_landmarks_find_the_leading_component_of_a_large_cohort(make_pathway_cohort):
-    values = make_pathway_cohort(4 * factors.LANDMARKS, 0)[0].to_numpy()
+@pytest.mark.parametrize("multiple", [2, 4])
+def test_landmarks_find_the_leading_component_of_a_large_cohort(make_pathway_cohort, multiple):
+    values = make_pathway_cohort(multiple * factors.LANDMARKS, 0)[0].to_numpy()
     values = values - values.mean(axis=0)
     found = principal_factors(values.astype(np.float32), np.ones(400), 64)
-    exact = np.linalg.svd(values, full_matrices=False)[0][:, 0]
-    assert abs(np.corrcoef(found.scores[0], exact)[0, 1]) > 0.99
+    directions, strengths, _ = np.linalg.svd(values, full_matrices=False)
+    assert abs(np.corrcoef(found.scores[0], directions[:, 0])[0, 1]) > 0.99
+    assert found.sizes[0] * found.scale == pytest.approx(strengths[0] ** 2, rel=0.01)
 
 
 @pytest.mark.parametrize("strong", [[], [0], [0, 3]])
