@@ -99,8 +99,9 @@ class Survival:
         event, time = event[kept] == 1, time[kept]
         endpoint = request.endpoint or columns.endpoint
         others = patients[kept].drop(columns=list(columns.names))
-        status.refuse_reversal(event, others, file)
-        for dead in status.stated_deaths(others).values():
+        stated = status.stated_deaths(others)
+        status.refuse_reversal(event, others, stated, file)
+        for dead in stated.values():
             status.check_deaths(event, time, dead, endpoint, bool(request.event), file, account)
         if request.required and not event.any():
             raise DataError(

@@ -134,9 +134,11 @@ def _stated_events(cells: pd.Series) -> pd.Series | None:
     return (codes.map(meanings) != counts_the_living).astype(float)
 
 
-def refuse_reversal(event: pd.Series, others: pd.DataFrame, file: str) -> None:
-    """Refuse a status that is the opposite of another endpoint's, or of who has a date or cause of death."""
-    stated = stated_deaths(others)
+def refuse_reversal(event: pd.Series, others: pd.DataFrame, stated: dict[str, pd.Series], file: str) -> None:
+    """Refuse a status that is the opposite of another endpoint's, or of who has a date or cause of death.
+
+    ``stated`` holds the `stated_deaths` of the ``others``.
+    """
     for name, cells in others.items():
         other = stated[name] if name in stated else _stated_events(cells)
         if other is None and "death" in vocabulary.plain(name):

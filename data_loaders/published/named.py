@@ -52,12 +52,7 @@ def load(name: str, *, symbols: str | PathLike[str] | None = None) -> Dataset:
         X, y = _read(key, entry, account)
         clinical = pd.DataFrame(index=[f"{key}_{row}" for row in range(1, len(X) + 1)])
     X = pd.DataFrame(X.to_numpy(float), clinical.index, [str(column) for column in X.columns], copy=False)
-    origin = Origin(
-        endpoint=entry.endpoint,
-        time_unit=entry.time_unit,
-        exclusions=account.exclusions,
-        placeholder_genes=X.columns[0] == "gene_1",
-    )
+    origin = Origin(endpoint=entry.endpoint, time_unit=entry.time_unit, placeholder_genes=X.columns[0] == "gene_1")
     data = Dataset(key, X, y, clinical, account, (), origin, carrier.source, entry.citation, carrier.licence)
     account.lines.insert(0, f"{key}: {data.size} ({entry.citation}).")
     if entry.note:

@@ -1,6 +1,5 @@
 """The `survsel apply` command."""
 
-import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,6 +62,7 @@ def apply(**options: Any) -> None:
     from survsel.analysis import application
     from survsel.cli.record import sentences_of, write_record
     from survsel.model.signature import signature_file
+    from survsel.storage.record import digest
 
     path = signature_file(options["signature"])
     signature, rivals = read_signature(path), read_rivals(options["rivals"], beside=path.parent)
@@ -77,8 +77,8 @@ def apply(**options: Any) -> None:
         if options["save_adapted"]:
             [adapted] = result.adapted.values()
             adapted.save(staging / "adapted_signature.json")
-        datasets, digest = list(cohorts.values()), hashlib.sha256(path.read_bytes()).hexdigest()
-        write_record(staging, "apply", options, datasets, signature_sha256=digest, **sentences_of(result))
+        datasets = list(cohorts.values())
+        write_record(staging, "apply", options, datasets, signature_sha256=digest(path), **sentences_of(result))
         closing = add_report(result, staging, datasets, options)
     if options["save_adapted"]:
         closing += " The adapted signature is adapted_signature.json."

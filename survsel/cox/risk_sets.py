@@ -1,6 +1,7 @@
 """Who is at risk at each death, worked out once for every fit on the same patients."""
 
 from copy import copy
+from itertools import pairwise
 
 import numpy as np
 
@@ -51,6 +52,16 @@ class RiskSets:
         work = np.empty((5, len(self) + 1))
         kernels.evaluate(np.array(scores, float), self.arrays, work)
         return kernels.information(np.array(variables, float, order="C"), self.arrays, work, True)
+
+    def means(self, variables: np.ndarray, hazard: np.ndarray) -> np.ndarray:
+        """(k, deaths): the mean of ``variables`` (k, n) among those at risk at each death, weighted by ``hazard``."""
+        _, _, upper, lower, share = self.arrays
+        weighted = np.vstack((hazard, variables * hazard))
+        totals = np.zeros((len(weighted), len(self) + 1))
+        for start, end in pairwise(self.bounds):
+            totals[:, start + 1 : end + 1] = weighted[:, start:end].cumsum(axis=1)
+        sums = (1 - share) * totals[:, upper] + share * totals[:, lower]
+        return sums[1:] / sums[0]
 
     def among(self, rows: np.ndarray) -> "RiskSets":
         """The risk sets of these rows, given in rising order, which they keep."""

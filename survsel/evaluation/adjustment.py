@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from survsel.cohort.intake import require_known_at_start
 from survsel.cohort.levels import as_levels
@@ -15,8 +16,6 @@ from survsel.evaluation.evidence import Label
 from survsel.evaluation.patient_tables import Tables, stack
 from survsel.evaluation.regression import adjusted, subgroups
 from survsel.metrics.meta_analysis import pooled_hazard_ratio
-
-_Z = 1.959963984540054  # the half-width of a 95% interval, in standard errors
 
 
 class ScoredPatients(NamedTuple):
@@ -74,7 +73,7 @@ def _pooled(table: pd.DataFrame, cohorts: list[str]) -> pd.DataFrame:
     rows = table[(table["term"] == "gene_score") & table["cohort"].isin(cohorts)].dropna(subset="hazard_ratio")
     note = f"from {listed(rows['cohort'], 30)}" if len(rows) else "no cohort has an estimate with all the variables"
     logs = np.log(rows[["hazard_ratio", "lower", "upper"]].to_numpy(float))
-    summary = pooled_hazard_ratio(logs[:, 0], ((logs[:, 2] - logs[:, 1]) / (2 * _Z)) ** 2)
+    summary = pooled_hazard_ratio(logs[:, 0], ((logs[:, 2] - logs[:, 1]) / (2 * ndtri(0.975))) ** 2)
     figures = {"hazard_ratio": summary.estimate, "lower": summary.lower, "upper": summary.upper, "p": summary.p}
     counts = {"patients": rows["patients"].sum(), "events": rows["events"].sum(), "note": note}
     return pd.DataFrame([{"cohort": POOLED, "model": table["model"].iloc[0], "term": "gene_score"} | figures | counts])

@@ -9,8 +9,8 @@ import pandas as pd
 from survsel.cohort.levels import as_levels
 from survsel.metrics.kaplan_meier import median_follow_up
 from survsel.model.covariates import learn_terms
+from survsel.model.signature import GROUP_NAMES
 
-RISK_GROUPS = ("low", "middle", "high")
 MOST_CODES = 5  # numbers with no more values than this are codes, such as a grade
 MOST_LEVELS = 12  # text with more is a name, a date or a remark
 Row = tuple[str | None, str, float, str]  # level, statistic, value, text
@@ -36,7 +36,7 @@ def characteristics_table(
 
     Percentages are of the patients whose value is known. Columns that identify patients are left out.
     """
-    members = {"all": np.ones(len(time), bool)} | {name: groups == name for name in RISK_GROUPS if name in groups}
+    members = {"all": np.ones(len(time), bool)} | {name: groups == name for name in GROUP_NAMES[3] if name in groups}
     rows: list[tuple[object, ...]] = []
 
     def add(variable: object, by_group: list[list[Row]]) -> None:

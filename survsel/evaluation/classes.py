@@ -1,6 +1,6 @@
 """A classifier and its two references, as methods of the held-out loop, and their accuracy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +8,9 @@ import pandas as pd
 from scipy.stats import binomtest
 from sklearn.base import clone
 
-from survsel.evaluation.held_out import HeldOut, Prediction
+from survsel.evaluation.held_out import Earlier, HeldOut, Prediction
 from survsel.metrics.folds import Fold
 from survsel.objectives.knn import KNNObjective
-
-Earlier = Mapping[str, Prediction]
 
 
 class ClassFold(NamedTuple):

@@ -10,8 +10,8 @@ from sklearn.pipeline import Pipeline
 
 from survsel.cohort.outcome import outcome_array
 from survsel.errors import InputError
-from survsel.evaluation.held_out import Prediction, percentiles
-from survsel.evaluation.predictors import Earlier, SurvivalFold
+from survsel.evaluation.held_out import Earlier, Prediction, percentiles
+from survsel.evaluation.predictors import SurvivalFold
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,8 @@ class HeldOut(NamedTuple):
 
 
 # A method is given a prepared split, and the predictions of the methods before it, whose list size it may match.
-Method = Callable[[Prepared, Mapping[str, Prediction]], Prediction]
+Earlier = Mapping[str, Prediction]
+Method = Callable[[Prepared, Earlier], Prediction]
 
 
 def hold_out(

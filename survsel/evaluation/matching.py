@@ -11,7 +11,7 @@ from survsel.cohort.names import find_names, match_genes
 from survsel.cohort.origin import Origin
 from survsel.cohort.outcome import Outcome
 from survsel.errors import InputError, listed, require_choice
-from survsel.evaluation.shifts import covariate_shifts, find_outliers, find_shifts
+from survsel.evaluation.shifts import covariate_shifts, find_outliers, find_shifts, quantiles
 from survsel.model.covariates import gap_notes
 from survsel.model.signature import FEWEST_TO_SCALE, Signature, cohort_scaling
 
@@ -125,7 +125,7 @@ def _with_known_genes(signature: Signature, genes: pd.DataFrame, allow_missing: 
 
 def _typical(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each gene's centre and spread in this cohort, as a few wild values would not move them."""
-    low, middle, high = np.nanquantile(values, [0.1, 0.5, 0.9], axis=0, method="nearest")
+    low, middle, high = quantiles(values, [0.1, 0.5, 0.9])
     spread = (high - low) / 2.56  # the standard deviation of a normal distribution with these deciles
     return middle, np.maximum(spread, max(np.median(spread), 1.0))
 

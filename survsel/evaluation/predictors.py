@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from survsel.cohort.cohort import Cohort
-from survsel.evaluation.held_out import OURS, Prediction, percentiles
+from survsel.evaluation.held_out import OURS, Earlier, Prediction, percentiles
 from survsel.methods.baselines import Baseline, random_lists
 from survsel.methods.cox_method import CoxMethod
 from survsel.methods.training import NO_GENES, GeneScore, Training
@@ -18,7 +18,6 @@ from survsel.model.covariates import code, unseen_levels
 
 RANDOM_LISTS = 40
 USUAL_SIZE = 20  # of the lists set beside an estimator that names no genes
-Earlier = Mapping[str, Prediction]
 
 
 @dataclass

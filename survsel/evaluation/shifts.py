@@ -80,7 +80,7 @@ def find_outliers(
     """A sentence for each gene with single values too far out to be measurements, such as -999."""
     if len(values) >= 3:
         # A gene that has moved as a whole is a shift; its single values are judged by its own spread.
-        low, middle, high = _quantiles(values, [0.1, 0.5, 0.9])
+        low, middle, high = quantiles(values, [0.1, 0.5, 0.9])
         has_moved = np.abs(middle - centers) > _ONE_GENE * scales
         centers, scales = np.where(has_moved, middle, centers), np.where(has_moved, np.fmax(high - low, scales), scales)
     reach = np.maximum(10 * scales, LARGEST_LOG)
@@ -137,7 +137,7 @@ def _stretched(standard: np.ndarray, names: Sequence[str], weights: np.ndarray, 
     """Genes that spread far more widely or narrowly than in training, about the same mean."""
     if len(standard) < _FEWEST:
         return Shifts([], [])
-    low, high = _quantiles(standard, [0.1, 0.9])
+    low, high = quantiles(standard, [0.1, 0.9])
     # A few extreme values can make a standard deviation large, but they cannot widen the middle 80%.
     wide, narrow = (high - low) / 2.56, np.nan_to_num(standard).std(axis=0)
     limit = _STRETCH * np.exp(noise / 2)
@@ -153,7 +153,7 @@ def _stretched(standard: np.ndarray, names: Sequence[str], weights: np.ndarray, 
     return Shifts([f"These genes spread {ratio:.2g} times as widely as in training: {listed(genes)}."], genes)
 
 
-def _quantiles(values: np.ndarray, shares: list[float]) -> np.ndarray:
+def quantiles(values: np.ndarray, shares: list[float]) -> np.ndarray:
     """Like nanquantile, which is slow for many columns and warns of empty ones."""
     places = np.outer(shares, np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0))
     return np.take_along_axis(np.sort(values, axis=0), places.round().astype(int), axis=0)
@@ -162,7 +162,7 @@ def _quantiles(values: np.ndarray, shares: list[float]) -> np.ndarray:
 def _shift(standard: np.ndarray) -> np.ndarray:
     """The mean or the median, whichever is nearer 0: extreme values move the one, and skew the other."""
     mean = np.nansum(standard, axis=0) / np.maximum((~np.isnan(standard)).sum(axis=0), 1)
-    median = np.nan_to_num(_quantiles(standard, [0.5])[0])
+    median = np.nan_to_num(quantiles(standard, [0.5])[0])
     return np.where(np.abs(mean) < np.abs(median), mean, median)
 
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from survsel.cohort.chance import evenly
+
 LANDMARKS = 256  # patients that the others are compared with, which keeps the cost linear in a large cohort
 
 
@@ -43,7 +45,7 @@ def principal_factors(values: np.ndarray, spread: np.ndarray, count: int) -> Fac
     if gram is not None and patients <= LANDMARKS:
         sizes, directions = _leading(*np.linalg.eigh(gram), count)
     else:
-        rows = np.linspace(0, patients - 1, LANDMARKS).round().astype(int)
+        rows = evenly(np.arange(patients), LANDMARKS)
         products = (values @ values[rows].T).astype(float) / scale if gram is None else gram[:, rows]
         directions = _leading(*_within_span(products, products[rows]), count)[1]
         # One round of the power method lets every patient shape the components.

@@ -22,7 +22,7 @@ HALVING_EVIDENCE = 1.5
 SMALLEST_SPREAD = 0.05  # of a calibrated gene score, in log hazard, so that it still ranks patients
 
 
-def shrinkage(matrix: GeneMatrix, probability: np.ndarray | float = 0.0) -> np.ndarray:
+def shrinkage(matrix: GeneMatrix, probability: np.ndarray) -> np.ndarray:
     """Each gene's ridge penalty in a list, given the probability that it is strong.
 
     Genes that vary little are mostly noise, and pay more. A strong gene pays next to nothing, since the reference

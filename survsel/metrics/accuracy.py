@@ -41,9 +41,6 @@ class Observed:
         self._cases = event_weights * (time <= times[:, None])
         self._controls = _inverse(still_followed)[:, None] * (time > times[:, None])
 
-    def harrell(self, risk: np.ndarray) -> Measure:
-        return self.harrell_each(risk[None])[0]
-
     def harrell_each(self, risks: np.ndarray) -> list[Measure]:
         """Harrell's C of each row of ``risks`` (m, n)."""
         return self._pairs.concordances(risks)

@@ -108,12 +108,7 @@ def _inverse(information: np.ndarray) -> np.ndarray:
 
 def _schoenfeld(sets: RiskSets, variables: np.ndarray, risk: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     """Grambsch and Therneau's (1994) chi-squared for a trend in each term's scaled Schoenfeld residuals."""
-    upper, lower, share = sets.arrays[2].astype(int), sets.arrays[3].astype(int), sets.arrays[4]
-    weighted = np.vstack((np.ones(len(risk)), variables)) * np.exp(np.maximum(risk - risk.max(), -700))
-    running = [part.cumsum(axis=1) for part in np.split(weighted, sets.bounds[1:-1], axis=1)]
-    totals = np.hstack((np.zeros((len(weighted), 1)), *running))
-    at_risk = (1 - share) * totals[:, upper] + share * totals[:, lower]
-    residuals = variables[:, sets.event] - at_risk[1:] / at_risk[0]
+    residuals = variables[:, sets.event] - sets.means(variables, np.exp(np.maximum(risk - risk.max(), -700)))
     clock = 1 - survival_curve(sets.event, sets.time).at(sets.time[sets.event])
     if np.ptp(clock) == 0:
         return np.full(len(variables), np.nan)

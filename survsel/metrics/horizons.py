@@ -44,9 +44,9 @@ def default_horizons(event: np.ndarray, time: np.ndarray, unit: str | None = Non
     return usable[-3:] if len(usable) else round_times[round_times <= typical][-1:]
 
 
-def time_grid(horizons: np.ndarray, time: np.ndarray | None = None) -> np.ndarray:
+def time_grid(horizons: np.ndarray, time: np.ndarray) -> np.ndarray:
     """The horizons, and even steps up to the last of them that patients followed for ``time`` support."""
-    usable = [horizon for horizon in horizons if time is None or not too_few_at_risk(time, horizon)]
+    usable = [horizon for horizon in horizons if not too_few_at_risk(time, horizon)]
     if not usable:
         return horizons
     steps = max(usable) * np.arange(1, GRID_POINTS) / GRID_POINTS

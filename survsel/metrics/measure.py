@@ -18,13 +18,8 @@ class Measure(NamedTuple):
         return cls(np.nan, np.zeros(patients), reason)
 
     @classmethod
-    def mean_of(cls, values: np.ndarray) -> "Measure":
-        """The mean of one value for each patient."""
-        return cls.means_of(values[None])[0]
-
-    @classmethod
     def means_of(cls, values: np.ndarray) -> list["Measure"]:
-        """`mean_of` each row of ``values`` (m, n)."""
+        """The mean of each row of ``values`` (m, n), which has one value for each patient."""
         means = values.mean(axis=1)
         return list(map(cls, means.tolist(), (values - means[:, None]) / values.shape[1]))
 

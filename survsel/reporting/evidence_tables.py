@@ -1,7 +1,5 @@
 """The tables of held-out or external figures, cut and worded for a reader."""
 
-from collections.abc import Mapping
-
 import pandas as pd
 
 from survsel.cohort.origin import Origin
@@ -10,9 +8,9 @@ from survsel.evaluation.evidence import harrell_rows
 from survsel.evaluation.held_out import OURS
 from survsel.reporting.page import Table
 from survsel.reporting.plot_parts import evaluation_of
+from survsel.reporting.verdicts import Tables
 from survsel.reporting.wording import DASH, duration, event_name, method_name, number, p_equals, p_value, with_interval
 
-Tables = Mapping[str, pd.DataFrame]
 _METRICS = {
     "uno_c": "Uno's C up to",
     "auc": "AUC at",

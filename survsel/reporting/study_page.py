@@ -68,8 +68,7 @@ def study_page(study: Study, datasets: Sequence[Any]) -> Page:
         for dataset in study.datasets
     ]
     sections += closing_sections(datasets, [_methods(study)])
-    place = study.datasets[0] if len(study.datasets) == 1 else f"each of {len(study.datasets)} data sets"
-    subtitle = f"{len(study.settings['optimizers'])} optimizers, {counted(study.settings['runs'], 'run')} on {place}"
+    subtitle = f"{len(study.settings['optimizers'])} optimizers, {study.extent}"
     return Page(study.title, subtitle, study.verdict(), "neutral", findings, sections, warnings=study.warnings)
 
 

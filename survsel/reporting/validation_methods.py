@@ -1,18 +1,15 @@
 """The methods paragraphs on how performance was measured, from the settings that were used."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
-
-import pandas as pd
 
 from survsel.errors import counted
 from survsel.evaluation.by_cohort import POOLED
 from survsel.reporting.findings import METHOD_WORDS
 from survsel.reporting.results import Application, Validation, ValidationSettings
 from survsel.reporting.selection_methods import BASELINE_WORDS, trained_on
+from survsel.reporting.verdicts import Tables
 from survsel.reporting.wording import TRANSFORMS, duration, endpoint_name, in_a_row
-
-Tables = Mapping[str, pd.DataFrame]
 
 
 def splits_in_words(settings: ValidationSettings, stratified_by: str) -> str:

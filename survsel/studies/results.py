@@ -112,9 +112,14 @@ class Study:
         return means.round(dict(zip(columns, (4, 3, 1, 0), strict=True))).rename(columns=columns).reset_index()
 
     @property
-    def heading(self) -> str:
+    def extent(self) -> str:
+        """Such as ``10 runs on dlbcl``."""
         place = self.datasets[0] if len(self.datasets) == 1 else f"each of {len(self.datasets)} data sets"
-        return f"{self.title}: {counted(self.settings['runs'], 'run')} on {place}"
+        return f"{counted(self.settings['runs'], 'run')} on {place}"
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title}: {self.extent}"
 
     def verdict(self) -> str:
         """Who leads under the honest protocol and whether that counts, or why it is too early to tell."""
