@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -22,13 +23,15 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def run_r():
-    """Run R code in a folder and return what it prints."""
+    """Run R code in a folder and return what it prints. The test is skipped if R lacks a package that it loads."""
     if not shutil.which("Rscript"):
         pytest.skip("Rscript is not on PATH")
 
     def run(code, folder):
         env = os.environ | {"LC_ALL": "C.UTF-8"}
         done = subprocess.run(["Rscript", "-"], input=code, cwd=folder, capture_output=True, text=True, env=env)
+        if absent := re.search(r"there is no package called .(\w+)", done.stderr):
+            pytest.skip(f"R lacks the package {absent[1]}")
         assert done.returncode == 0, done.stderr
         return done.stdout
 

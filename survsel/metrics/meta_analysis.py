@@ -42,11 +42,9 @@ def random_effects(
     notes = [] if usable.all() else [f"from {cohorts} of {len(usable)} cohorts"]
     mean, variance, tau_squared, i_squared = effects[0], errors[0], np.nan, np.nan
     if cohorts > 1:
-        from statsmodels.stats.meta_analysis import combine_effects
-
-        with np.errstate(all="ignore"):  # statsmodels' own I squared is 0 / 0 for equal estimates
-            fit = combine_effects(effects, errors, method_re="pm", atol=1e-10)
-        mean, variance, tau_squared = fit.mean_effect_re, fit.var_eff_w_re, float(fit.tau2)
+        tau_squared = _between_cohorts(effects, errors)
+        weights = 1 / (errors + tau_squared)
+        mean, variance = np.average(effects, weights=weights), 1 / weights.sum()
         # Higgins and Thompson's (2002) typical variance within a cohort, which keeps I squared true to tau squared.
         weights = 1 / errors
         within = (cohorts - 1) * weights.sum() / (weights.sum() ** 2 - weights @ weights)
@@ -59,6 +57,18 @@ def random_effects(
     estimate, lower, upper, least, most = back(mean + np.array([0, -reach, reach, -prediction, prediction])).tolist()
     p = float(2 * ndtr(-abs(mean) / np.sqrt(variance)))
     return Pooled(estimate, lower, upper, least, most, tau_squared, i_squared, cohorts, "; ".join(notes), p)
+
+
+def _between_cohorts(effects: np.ndarray, errors: np.ndarray) -> float:
+    """The variance at which the weighted sum of squares is what chance gives, or 0 if it is no more than that."""
+    from scipy.optimize import brentq
+
+    def excess(tau_squared: float) -> float:
+        weights = 1 / (errors + tau_squared)
+        return weights @ (effects - np.average(effects, weights=weights)) ** 2 - (len(effects) - 1)
+
+    # The sum only falls, and is below chance once the variance is that of the effects themselves.
+    return float(brentq(excess, 0, 2 * effects.var(ddof=1), xtol=1e-15)) if excess(0) > 0 else 0.0
 
 
 def pooled_concordance(estimates: ArrayLike, variances: ArrayLike) -> Pooled:

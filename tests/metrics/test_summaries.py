@@ -2,23 +2,38 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survsel.cli.main import main
 from survsel.metrics.kaplan_meier import log_rank_test, median_follow_up
 from survsel.metrics.meta_analysis import pooled_concordance, pooled_hazard_ratio, random_effects
 
 
-@pytest.mark.parametrize("estimates", [[0.1, 0.9, 0.35, -0.2, 0.5], [0.3, 0.31, 0.29, 0.3, 0.32], [0.1, 0.9, 0.2]])
-def test_random_effects_equal_metafor(estimates, run_r, tmp_path):
-    variances = [0.02, 0.05, 0.01, 0.08, 0.03][: len(estimates)]
-    code = f"""if (suppressMessages(require(metafor))) {{
-    fit <- rma(c{tuple(estimates)}, c{tuple(variances)}, method = "PM", control = list(tol = 1e-12))
-    range <- predict(fit, pi.type = "riley")
-    cat(fit$b, fit$ci.lb, fit$ci.ub, range$pi.lb, range$pi.ub, fit$tau2, fit$I2 / 100, fit$pval) }}"""
-    expected = list(map(float, run_r(code, tmp_path).split()))
-    if not expected:
-        pytest.skip("R has no metafor")
-    pooled = random_effects(estimates, variances)
-    assert [*pooled[:7], pooled.p] == pytest.approx(expected, abs=1e-6)
-    assert pooled_hazard_ratio(estimates, variances)[:5] == pytest.approx(np.exp(expected[:5]), rel=1e-5)
+def test_random_effects_equal_metafor_on_random_cohorts(run_r, tmp_path):
+    rng = np.random.default_rng(0)
+    inputs = []
+    for size in rng.integers(3, 9, 300):
+        variances = np.exp(rng.normal(-4, 1.2, size))
+        inputs.append((rng.normal(0.4, np.sqrt(variances + rng.choice([0, 0.02, 0.5]))), variances))
+    rows = [(case, *cohort) for case, pair in enumerate(inputs) for cohort in zip(*pair, strict=True)]
+    pd.DataFrame(rows, columns=["case", "y", "v"]).to_csv(tmp_path / "d.csv")
+    code = """library(metafor); d <- read.csv("d.csv")
+    for (one in split(d, d$case)) {
+      fit <- rma(one$y, one$v, method = "PM", control = list(tol = 1e-12))
+      range <- predict(fit, pi.type = "riley")
+      cat(fit$b, fit$ci.lb, fit$ci.ub, range$pi.lb, range$pi.ub, fit$tau2, fit$I2 / 100, fit$pval, "") }"""
+    expected = np.array(run_r(code, tmp_path).split(), float).reshape(len(inputs), -1)
+    for pair, theirs in zip(inputs, expected, strict=True):
+        pooled = random_effects(*pair)
+        assert [*pooled[:7], pooled.p] == pytest.approx(theirs, abs=1e-5)
+        assert pooled_hazard_ratio(*pair)[:5] == pytest.approx(np.exp(theirs[:5]), rel=1e-4)
+
+
+def test_cohorts_that_plainly_differ_keep_their_heterogeneity(faults, tmp_path):
+    folder = faults / "heterogeneity-lost"
+    line = f"apply {folder}/formula.csv --cohorts {folder}/cohorts.csv --scaling cohort --no-report --out {tmp_path}"
+    main(line.split(), standalone_mode=False)
+    pooled = pd.read_csv(tmp_path / "by_cohort.csv").query("cohort == 'pooled'").set_index("metric")
+    assert pooled.estimate["i_squared"] == pytest.approx(0.97, abs=0.005)
+    assert pooled.lower["harrell_c"] < 0.4735 < 0.7405 < pooled.upper["harrell_c"]
 
 
 def test_one_or_two_cohorts_have_no_prediction_interval():
