@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 # The tests that run again on other versions of the libraries: a minute or two, through every kind of work.
-QUICK := tests/cli tests/cohort tests/data_loaders tests/evaluation tests/metrics tests/model tests/storage \
+QUICK := tests/cli tests/cohort tests/data_loaders tests/evaluation tests/findings tests/metrics tests/model tests/storage \
 	tests/studies/test_comparison.py tests/studies/test_ranks.py tests/reporting/test_plots.py \
 	--ignore tests/evaluation/test_cluster.py
 QUICK_TOOLS := 'pytest>=8.3' 'pytest-xdist>=3.6' 'hypothesis>=6.110'

@@ -21,6 +21,8 @@ plugins:
           paths: [.]
           options:
             docstring_style: numpy
+            preload_modules: [survsel]
+            extensions: [docs/built_docstrings.py]
             separate_signature: true
             merge_init_into_class: true
             heading_level: 3

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from data_loaders import Dataset, load, read_cohort, read_cohorts
-from survsel.cohort.outcome import outcome_array
+from survsel.cohort.outcome import Outcome
 
 NAMED = ["dlbcl", "lung", "dbcd", "chop", "vdv", "nsbcd"]
 FAMILIES = {
@@ -46,7 +46,7 @@ def family(disease: str) -> Dataset:
 def outcomes(risk: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Exponential survival under these log hazards, with about 40% censored."""
     death, censoring = rng.exponential(np.exp(-risk)), rng.exponential(1.5, len(risk))
-    return outcome_array(death <= censoring, np.minimum(death, censoring))
+    return Outcome(death <= censoring, np.minimum(death, censoring)).as_array()
 
 
 def planted(kind: str, X: pd.DataFrame, seed: int) -> np.ndarray:

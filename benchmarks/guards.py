@@ -15,6 +15,7 @@ from benchmarks.cohorts import outcomes, simulated
 from benchmarks.timing import best_time
 from data_loaders import load
 from survsel.cohort.leaks import find_non_genes
+from survsel.cohort.outcome import Outcome
 from survsel.cohort.repeats import find_repeats
 from survsel.evaluation.shifts import find_outliers, find_shifts
 from survsel.model.fingerprints import Fingerprints
@@ -54,8 +55,8 @@ def reading_alarms(cohort: Cohort) -> dict[str, bool]:
     X, event, time = cohort
     values = X.to_numpy(float)
     return {
-        "gene set aside": bool(find_non_genes(values, X.columns, event, time)),
-        "patients merged": bool((find_repeats(values, event, time) != np.arange(len(X))).any()),
+        "gene set aside": bool(find_non_genes(values, X.columns, Outcome(event, time))),
+        "patients merged": bool((find_repeats(values, Outcome(event, time)) != np.arange(len(X))).any()),
     }
 
 
@@ -67,10 +68,10 @@ def applying_alarms(cohort: Cohort, old: int, new: int, rng: np.random.Generator
     X = X.loc[:, X.iloc[a].std() > 1e-9]
     centers, scales, values = X.iloc[a].mean().to_numpy(), X.iloc[a].std().to_numpy(), X.iloc[b].to_numpy(float)
     shifts = find_shifts(values, X.columns, centers, scales, rng.normal(size=X.shape[1]), old)
-    marks = Fingerprints.take(X.index[a], X.iloc[a], event[a], time[a])
+    marks = Fingerprints.take(X.index[a], X.iloc[a], Outcome(event[a], time[a]))
     return {
         "apply stopped": bool(shifts.reasons or find_outliers(values, X.columns, b, centers, scales)),
-        "taken for training": bool(marks.match(X.index[b], X.iloc[b], event[b], time[b]).any()),
+        "taken for training": bool(marks.match(X.index[b], X.iloc[b], Outcome(event[b], time[b])).any()),
     }
 
 
@@ -93,8 +94,8 @@ def main(folder: Path | None) -> None:
     print("\n| Patients x genes | Columns, ms | Repeats, ms |\n|---|---|---|")
     for patients, genes in ((240, 7399), (500, 20000), (10000, 2000), (100, 450000)):
         X, y = simulated(patients, genes, 0)
-        values, outcome = X.to_numpy(), (y["event"], np.ceil(y["time"] * 40))
-        calls = partial(find_non_genes, values, X.columns, *outcome), partial(find_repeats, values, *outcome)
+        values, outcome = X.to_numpy(), Outcome(y["event"], np.ceil(y["time"] * 40))
+        calls = partial(find_non_genes, values, X.columns, outcome), partial(find_repeats, values, outcome)
         print(f"| {patients:,} x {genes:,} |", *(f"{1e3 * best_time(call, 2):.0f} |" for call in calls))
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from benchmarks.cohorts import FAMILIES, NAMED, development, family, planted, simulated
 from data_loaders import Dataset, load
 from survsel import CoxSelector, apply, fit_baseline, validate
+from survsel.cohort.outcome import Outcome
 from survsel.methods.selection import CONSTANTS
 from survsel.metrics.calibration import risk_slope
 from survsel.metrics.concordance import harrell_c
@@ -80,7 +81,7 @@ def from_one_cohort(data: Dataset, name: str) -> float:
     for other in data.cohorts.keys() - {name}:
         signature = CoxSelector(candidates=list(new.X)).fit(data.cohorts[other]).signature_
         risk = standardised[signature.genes].fillna(0) @ signature.coefficients
-        found.append(harrell_c(risk, new.y["event"], new.y["time"]))
+        found.append(harrell_c(risk, Outcome.of(new.y)))
     return float(np.mean(found))
 
 
@@ -113,7 +114,7 @@ def in_new_patients(patients: int, genes: int, signal: str, seed: int) -> dict[s
     training, (new, outcome) = (X[:patients], y[:patients]), (X[patients:], y[patients:])
     ours, twenty = (CoxSelector(n_genes=size).fit(*training) for size in ("auto", 20))
     lasso = apply(fit_baseline("lasso", *training), new, outcome).harrell_c.estimate
-    slope = risk_slope(ours.predict(new), outcome["event"], outcome["time"], np.zeros(len(new)))[0]
+    slope = risk_slope(ours.predict(new), Outcome.of(outcome), np.zeros(len(new)))[0]
     ours_c, twenty_c = ours.score(new, outcome), twenty.score(new, outcome)
     return {"survsel": ours_c, "lasso": lasso, "genes": len(ours.genes_), "slope": slope, "behind": twenty_c - ours_c}
 

@@ -15,6 +15,7 @@ from benchmarks.r import seconds_in_r
 from benchmarks.timing import Row, best_time
 from data_loaders import load
 from survsel import CoxSelector, apply, compare, validate
+from survsel.cohort.outcome import Outcome
 from survsel.metrics.accuracy import Observed
 from survsel.metrics.folds import stratified_folds
 from survsel.metrics.kaplan_meier import censoring_curve
@@ -75,9 +76,7 @@ def scoring_rows() -> Iterator[Row]:
         survival = np.exp(-np.outer(np.exp(risk), times))
 
         def ours(y=y, risk=risk, times=times, survival=survival):
-            observed = Observed(
-                y["event"], y["time"], np.zeros(len(y), int), censoring_curve(y["event"], y["time"]), times
-            )
+            observed = Observed(Outcome.of(y), np.zeros(len(y), int), censoring_curve(Outcome.of(y)), times)
             return observed.discrimination(risk), observed.brier(survival)
 
         def theirs(y=y, risk=risk, times=times, survival=survival):

@@ -1,10 +1,11 @@
+from .cohort import Account as Account
+from .cohort import Dataset as Dataset
 from .cohort import read_cohort as read_cohort
 from .cohorts import read_cohorts as read_cohorts
 from .cohorts import read_each_cohort as read_each_cohort
-from .dataset import Account as Account
-from .dataset import Dataset as Dataset
-from .errors import DataError as DataError
 from .formula import Formula as Formula
 from .formula import read_formula as read_formula
+from .options import DataError as DataError
+from .options import ReadOptions as ReadOptions
 from .published.catalogue import CATALOGUE as CATALOGUE
 from .published.named import load as load

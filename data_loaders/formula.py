@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from data_loaders.dataset import Account
-from data_loaders.errors import DataError
 from data_loaders.files.formats import read_table
 from data_loaders.files.tables import as_text
 from survsel.cohort import vocabulary
-from survsel.errors import listed
+from survsel.cohort.dataset import Account
+from survsel.errors import DataError, listed
 
 # glmnet heads its coefficients s0, s1 or 1, and R a bare vector x.
 _COEFFICIENT = re.compile(r"((cox|lasso|regression)_)?(coef(f|fs|s|ficients?)?|betas?|β|weights?|log_?hr)|s[01]|1|x")

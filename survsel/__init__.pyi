@@ -2,7 +2,22 @@ from .analysis.application import apply as apply
 from .analysis.description import describe as describe
 from .analysis.validation import validate as validate
 from .errors import InputError as InputError
-from .evaluation.evidence import Estimate as Estimate
+from .evaluation.assessment import Estimate as Estimate
+from .findings.accuracy import plot_auc as plot_auc
+from .findings.accuracy import plot_comparison as plot_comparison
+from .findings.accuracy import plot_roc as plot_roc
+from .findings.calibration import plot_calibration as plot_calibration
+from .findings.calibration import plot_decision_curve as plot_decision_curve
+from .findings.cohorts import plot_forest as plot_forest
+from .findings.formula import plot_coefficients as plot_coefficients
+from .findings.nomogram import plot_nomogram as plot_nomogram
+from .findings.panels import plot_size_curve as plot_size_curve
+from .findings.risk_groups import plot_kaplan_meier as plot_kaplan_meier
+from .findings.risks import plot_heat_map as plot_heat_map
+from .findings.risks import plot_risks as plot_risks
+from .findings.search import plot_search as plot_search
+from .findings.stability import plot_frequencies as plot_frequencies
+from .findings.subgroups import plot_subgroups as plot_subgroups
 from .methods.baselines import fit_baseline as fit_baseline
 from .methods.cox_selector import CoxSelector as CoxSelector
 from .methods.knn_selector import KNNSelector as KNNSelector
@@ -10,14 +25,6 @@ from .model.signature import Signature as Signature
 from .objectives.cox import CoxObjective as CoxObjective
 from .objectives.knn import KNNObjective as KNNObjective
 from .optimizers import OPTIMIZERS as OPTIMIZERS
-from .reporting.evidence_plots import plot_auc as plot_auc
-from .reporting.evidence_plots import plot_comparison as plot_comparison
-from .reporting.evidence_plots import plot_size_curve as plot_size_curve
-from .reporting.gene_plots import plot_coefficients as plot_coefficients
-from .reporting.gene_plots import plot_frequencies as plot_frequencies
-from .reporting.gene_plots import plot_heat_map as plot_heat_map
-from .reporting.gene_plots import plot_risks as plot_risks
-from .reporting.gene_plots import plot_search as plot_search
 from .reporting.report import write_report as write_report
 from .reporting.results import Application as Application
 from .reporting.results import Selection as Selection
@@ -31,10 +38,3 @@ from .studies.protocols import reproduce as reproduce
 from .studies.results import Study as Study
 
 __version__: str
-from .reporting.forest_plots import plot_forest as plot_forest
-from .reporting.forest_plots import plot_subgroups as plot_subgroups
-from .reporting.horizon_plots import plot_calibration as plot_calibration
-from .reporting.horizon_plots import plot_decision_curve as plot_decision_curve
-from .reporting.horizon_plots import plot_roc as plot_roc
-from .reporting.nomogram_plot import plot_nomogram as plot_nomogram
-from .reporting.survival_plots import plot_kaplan_meier as plot_kaplan_meier

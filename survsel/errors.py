@@ -1,6 +1,7 @@
 """The error for input that the user can mend, and checks shared by every entry point."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Integral
 
 
@@ -14,6 +15,27 @@ class InputError(ValueError):
     Traceback (most recent call last):
     survsel.errors.InputError: A formula needs at least one gene, each once, with finite numbers and a positive scale.
     """
+
+
+class DataError(InputError):
+    """A file is ambiguous, damaged or absent. The message names the place and the way out.
+
+    Examples
+    --------
+    >>> from data_loaders import load
+    >>> load("unknown")  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    survsel.errors.DataError: There is no data set named 'unknown'. Choose from: dlbcl, ...
+    """
+
+
+@contextmanager
+def about(subject: str, kind: type[InputError] = InputError) -> Iterator[None]:
+    """Put the name of a file, cohort or rival before any refusal from the block, and raise it as this ``kind``."""
+    try:
+        yield
+    except InputError as error:
+        raise kind(f"{subject}: {error}" if subject else str(error)) from error
 
 
 def require_count(name: str, value: object, minimum: int) -> int:
@@ -41,3 +63,8 @@ def listed(names: Iterable[object], most: int = 8) -> str:
 def counted(number: int, noun: str) -> str:
     """Such as ``1 gene`` or ``7,399 genes``."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def with_subject(name: str, sentence: str) -> str:
+    """The sentence with a cohort's name before it, unless it begins with that already."""
+    return sentence if sentence.startswith((f"{name} ", f"{name}:")) else f"{name}: {sentence}"

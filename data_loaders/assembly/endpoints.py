@@ -6,10 +6,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from data_loaders.assembly.status import is_status
-from data_loaders.errors import DataError
 from survsel.cohort import vocabulary
 from survsel.cohort.origin import Origin
-from survsel.errors import listed
+from survsel.errors import DataError, listed
 
 _FOLLOW_UP = re.compile(r"followup|(^|_)(last|fu|alive|cens[a-z]*)(_|$)")
 _NO_DURATION = re.compile(r"(^|_)(age|date|score|risk|year_of)(_|$)")

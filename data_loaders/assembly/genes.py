@@ -1,24 +1,26 @@
-"""From the chosen rows and columns of a table to X: names, repeats and gaps."""
+"""From the chosen rows and columns of a table to X: names, symbols, repeats and gaps."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from data_loaders.assembly.layout import Matrix, stray_error
-from data_loaders.dataset import Account
-from data_loaders.errors import DataError
-from data_loaders.files.tables import numbered
+from data_loaders.files.formats import read_table
+from data_loaders.files.tables import as_text, numbered
 from survsel.cohort import vocabulary
-from survsel.cohort.leaks import NonGene, find_non_genes
-from survsel.cohort.names import average_probes, find_names
+from survsel.cohort.dataset import Account
+from survsel.cohort.names import average_probes, find_names, spelling_key
 from survsel.cohort.vocabulary import NO_NAME
-from survsel.errors import InputError, counted, listed
+from survsel.errors import DataError, about, counted, listed
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(rf"\d\d?-{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d|\d\d?/\d\d?/\d+", re.IGNORECASE)
+_LIKE_AN_ID = re.compile(r"^\d|\d{4}")
 
 
 def gene_values(
@@ -42,7 +44,7 @@ def gene_values(
         table.values[np.ix_(rows, repeated.drop_duplicates().index)] = means
         account.say_each("Averaged the rows of {}, without any that never varies", "repeated gene", repeated.unique())
     first = names.drop_duplicates()
-    return _shrink(table.values, rows, first.index.to_numpy()), list(first)
+    return shrink(table.values, rows, first.index.to_numpy()), list(first)
 
 
 def _refuse_strays(matrix: Matrix, rows: np.ndarray, names: pd.Series) -> None:
@@ -55,12 +57,12 @@ def _refuse_strays(matrix: Matrix, rows: np.ndarray, names: pd.Series) -> None:
             raise stray_error(table.name, names[column], matrix.samples[row], word)
 
 
-def _shrink(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def shrink(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """These rows and columns, both ascending, moved up within the memory of ``values``, which is spoilt."""
     if (len(rows), len(columns)) == values.shape:
         return values
     if values.flags.f_contiguous and not values.flags.c_contiguous:
-        return _shrink(values.T, columns, rows).T
+        return shrink(values.T, columns, rows).T
     size = len(rows) * len(columns)
     # A small part is better copied, so that the rest can be freed.
     kept = (values.reshape(-1)[:size] if size > values.size / 2 else np.empty(size)).reshape(len(rows), -1)
@@ -89,27 +91,10 @@ def _keep_dates_apart(names: pd.Series, account: Account) -> pd.Series:
 
 def _as_known(names: pd.Series, known: Sequence[str], file: str, account: Account) -> pd.Series:
     """Give a signature's genes the spelling that they have there."""
-    try:
+    with about(file, DataError):
         changes = {theirs: ours for ours, theirs in find_names(known, list(names)).items() if ours != theirs}
-    except InputError as error:
-        raise DataError(f"{file}: {error}") from error
     account.say_each("Matched {} by spelling", "gene", (f"{theirs} as {ours}" for theirs, ours in changes.items()))
     return names.map(changes).where(names.isin(changes), names) if changes else names
-
-
-def set_aside(
-    values: np.ndarray, genes: list[str], y: np.ndarray | None, forced: Collection[str], file: str, account: Account
-) -> tuple[np.ndarray, list[str], dict[NonGene, np.ndarray]]:
-    """The values and names without the columns that are no genes, and those columns. ``forced`` ones stay."""
-    event, time = (None, None) if y is None else (y["event"], y["time"])
-    found = [column for column in find_non_genes(values, genes, event, time) if column.name not in forced]
-    if len(found) == len(genes):
-        raise DataError(f"{file} has no genes: {found[0].name} was set aside because {found[0].reason}, like the rest.")
-    for reason in dict.fromkeys(column.reason for column in found):
-        names = listed((column.name for column in found if column.reason == reason), 20)
-        account.warn(f"{file}: set aside {names} as no gene, because {reason}. --as-genes brings a gene back.")
-    aside = {column: values[:, genes.index(column.name)].copy() for column in found}
-    return *_without(values, genes, pd.Index(genes).isin([column.name for column in found])), aside
 
 
 def warn_of_odd_names(genes: list[str], forced: Collection[str], file: str, account: Account) -> None:
@@ -120,23 +105,37 @@ def warn_of_odd_names(genes: list[str], forced: Collection[str], file: str, acco
         account.warn(f"{file}: kept {listed(odd)} among the genes. Name any that is no gene with --not-genes.")
 
 
-def drop_sparse_genes(
-    values: np.ndarray, genes: list[str], forced: Collection[str], file: str, account: Account
-) -> tuple[np.ndarray, list[str]]:
-    """Drop the genes that are mostly missing. ``forced`` ones stay while they have any value."""
-    gaps, names = np.isnan(values).sum(axis=0), pd.Index(genes)
-    sparse = np.where(names.isin(list(forced)), gaps == len(values), gaps > len(values) / 2)
-    if sparse.all():
-        raise DataError(f"{file}: every gene is missing for most patients. Check the file.")
-    account.say_each("Dropped {} missing for most patients", "gene", names[sparse])
-    left = f"Left {counted(gaps[~sparse].sum(), 'missing value')} to be filled from training patients, in {{}}"
-    account.say_each(left, "gene", names[~sparse & (gaps > 0)])
+def describe_gaps(X: pd.DataFrame, account: Account) -> None:
+    """Name the genes that have missing values, and those that never vary."""
+    values = X.to_numpy()
+    gaps = np.isnan(values).sum(axis=0)
+    left = f"Left {counted(gaps.sum(), 'missing value')} to be filled from training patients, in {{}}"
+    account.say_each(left, "gene", X.columns[gaps > 0])
     if len(values) > 2:
-        constant = ~sparse & (np.fmax.reduce(values) == np.fmin.reduce(values))
-        account.say_each("Found {} with one value for everyone, which cannot be chosen", "gene", names[constant])
-    return _without(values, genes, sparse)
+        constant = X.columns[np.fmax.reduce(values) == np.fmin.reduce(values)]
+        account.say_each("Found {} with one value for everyone, which cannot be chosen", "gene", constant)
 
 
-def _without(values: np.ndarray, genes: list[str], dropped: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    kept = np.flatnonzero(~dropped)
-    return _shrink(values, np.arange(len(values)), kept), [genes[column] for column in kept]
+def read_symbols(path: Path, genes: Sequence[str], account: Account) -> dict[str, str]:
+    """Symbols for these genes from a file of probes and symbols, with or without a header."""
+    table = read_table(path, account)
+    frame = table.frame()
+    # The heading is kept as a row, since it may be one.
+    columns = {name: [name.split(" (")[0], *map(as_text, frame[name])] for name in frame}
+    named = [name for name in columns if vocabulary.GENE_SYMBOL.fullmatch(vocabulary.plain(name))]
+    if len(columns) < 2 or (len(columns) > 2 and not named):
+        raise DataError(f"{table.name} must have two columns, probe and symbol, but has {listed(columns)}.")
+    # Without a heading to tell, the symbols are the column that looks less like IDs; of equals, the second.
+    like_ids = {name: sum(bool(_LIKE_AN_ID.search(cell)) for cell in columns[name]) for name in named[:1] or columns}
+    names = columns.pop(min(reversed(like_ids), key=like_ids.__getitem__))
+    keys = set(map(spelling_key, genes))
+    probes = max(columns.values(), key=lambda cells: len(keys.intersection(map(spelling_key, cells))))
+    by_key: dict[str, dict[str, None]] = defaultdict(dict)
+    for probe, symbol in zip(probes, names, strict=True):
+        if symbol not in NO_NAME:
+            by_key[spelling_key(probe)][symbol] = None
+    symbols = {gene: " /// ".join(several) for gene in genes if (several := by_key.get(spelling_key(gene)))}
+    if not symbols and set(genes).isdisjoint(names):
+        raise DataError(f"{table.name} has none of the probes. It has {listed(probes)}; the data have {listed(genes)}.")
+    account.say(f"{table.name} gives symbols for {len(symbols):,} of {counted(len(genes), 'name')}.")
+    return symbols

@@ -1,37 +1,34 @@
-"""Reads the outcome: survival times and events, or classes."""
+"""Reads the outcome: classes, or events and their times, in a known unit if possible and never as dates."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from data_loaders.assembly import status, times
+from data_loaders.assembly import status
 from data_loaders.assembly.clinical import column_named
-from data_loaders.assembly.endpoints import Columns, find_columns
-from data_loaders.dataset import Account
-from data_loaders.errors import DataError
+from data_loaders.assembly.endpoints import Columns, find_columns, is_time_of_death
 from data_loaders.files.tables import as_text
+from data_loaders.options import ReadOptions
 from survsel.cohort import vocabulary
-from survsel.cohort.origin import ENDPOINTS, Origin
-from survsel.cohort.outcome import outcome_array
-from survsel.errors import counted, listed
+from survsel.cohort.dataset import Account
+from survsel.cohort.names import barcode
+from survsel.cohort.origin import DAYS_IN, ENDPOINTS, Origin
+from survsel.cohort.outcome import Outcome, spell_dates
+from survsel.errors import DataError, counted, listed
+
+# Losing the times of a tenth more of one outcome than of the other matters; z is for p < 0.01.
+_UNEVEN_SHARE, _UNEVEN_Z = 0.1, 2.58
 
 
 class Request(NamedTuple):
-    """What the user said about the outcome."""
+    """What the user said, whether an outcome is ``required``, and what training had."""
 
-    times: list[str]
-    event: str | None
-    label: str | None
-    event_value: object
-    censored_value: object
-    drop_negative_times: bool
+    options: ReadOptions
     required: bool
-    endpoint: str | None
-    time_unit: str | None
     prefer: Origin | None
 
 
@@ -39,7 +36,7 @@ class Reading(NamedTuple):
     """Which patients have a whole outcome, their ``y``, and what is known about it."""
 
     kept: np.ndarray
-    y: np.ndarray
+    y: Any  # an Outcome, or class labels
     origin: Origin
 
 
@@ -80,40 +77,40 @@ class Survival:
         return self.columns.names
 
     def read(self, patients: pd.DataFrame, account: Account) -> Reading:
-        request, file, cells = self.request, self.file, patients[self.columns.event]
-        meanings = status.status_meanings(cells, self.statuses, request.event_value, request.censored_value, file)
+        request, asked, file, cells = self.request, self.request.options, self.file, patients[self.columns.event]
+        meanings = status.status_meanings(cells, self.statuses, asked.event_value, asked.censored_value, file)
         event = cells.map(status.status_code).map(meanings).astype(float)
-        time, columns = times.read_times(patients, self.columns, event, file)
+        time, columns = read_times(patients, self.columns, event, file)
         source = repr(columns.time)
         if columns.follow_up:
             source += f" for an event and {columns.follow_up!r} for the censored"
         mapping = (f"{code} = {'event' if meanings[code] else 'censored'}" for code in sorted(meanings))
         account.say(f"Time is {source}. Status is {columns.event!r}: {', '.join(mapping)}.")
         guessed = [name for name in (columns.time, columns.event) if not vocabulary.outcome_name(name)]
-        if guessed and not (request.times or request.event or request.prefer):
+        if guessed and not (asked.times or asked.event or request.prefer):
             account.warn(
                 f"{file}: the outcome was found by part of a name ({listed(guessed)}). Check that it is right."
             )
 
         kept = self._usable(event, time, source, account)
         event, time = event[kept] == 1, time[kept]
-        endpoint = request.endpoint or columns.endpoint
+        endpoint = asked.endpoint or columns.endpoint
         others = patients[kept].drop(columns=list(columns.names))
         stated = status.stated_deaths(others)
         status.refuse_reversal(event, others, stated, file)
         for dead in stated.values():
-            status.check_deaths(event, time, dead, endpoint, bool(request.event), file, account)
+            status.check_deaths(event, time, dead, endpoint, bool(asked.event), file, account)
         if request.required and not event.any():
             raise DataError(
                 f"{file} has no events: {columns.event!r} holds {_tally(cells)}. Check --event and --event-value."
             )
-        unit = times.time_unit(time, columns, request.time_unit, file)
+        unit = time_unit(time, columns, asked.time_unit, file)
         account.say(
             f"The endpoint is {ENDPOINTS[endpoint].name if endpoint else 'not named (--endpoint states it)'}, and "
             f"times are in {unit or 'an unknown unit (--time-unit states it)'}."
         )
-        origin = Origin(endpoint=endpoint, outcome_columns=columns.names, time_unit=unit)
-        return Reading(kept.to_numpy(), outcome_array(event, time), origin)
+        origin = Origin(endpoint=endpoint, outcome_columns=columns.names, time_unit=unit).in_unit(asked.time_unit)
+        return Reading(kept.to_numpy(), Outcome(event.to_numpy(bool), time.to_numpy(float)), origin)
 
     def read_if_sound(self, patients: pd.DataFrame) -> Reading | None:
         """As `read`, but silent. Faults in the rows that the user leaves out are no reason to refuse the rest."""
@@ -126,12 +123,12 @@ class Survival:
         """Which patients have a status and a time. Dropping the others must not depend on their outcome."""
         file, ids = self.file, event.index
         negative, kept = event.notna() & (time < 0), event.notna() & (time >= 0)
-        if negative.any() and not self.request.drop_negative_times:
+        if negative.any() and not self.request.options.drop_negative_times:
             raise DataError(
                 f"{file}: the time ({source}) is negative for {listed(ids[negative], 10)}. Correct it, or drop these "
                 "patients with --drop-negative-times."
             )
-        times.check_losses(time.isna(), event, source, file, account)
+        check_losses(time.isna(), event, source, file, account)
         if not kept.any():
             raise DataError(f"{file}: no patient with expression has values in {listed(self.names)}. Check them.")
         blank = (event.isna() & time.notna()).sum()
@@ -160,10 +157,10 @@ def _tally(cells: pd.Series) -> str:
 def find_outcome(tables: Sequence[pd.DataFrame], request: Request, file: str) -> Classes | Survival | None:
     """The outcome in the first of these tables that has one."""
     names = list(dict.fromkeys(name for table in tables for name in table))
-    if request.label:
-        return Classes(column_named(request.label, names, file), request, file)
-    event = request.event and column_named(request.event, names, file)
-    wanted = request.times
+    if request.options.label:
+        return Classes(column_named(request.options.label, names, file), request, file)
+    event = request.options.event and column_named(request.options.event, names, file)
+    wanted = request.options.times
     if ",".join(wanted).casefold() in map(str.casefold, names):  # One name that has a comma.
         wanted = [",".join(wanted)] if wanted else []
     wanted = [column_named(name.strip(), names, file) for name in wanted]
@@ -171,7 +168,7 @@ def find_outcome(tables: Sequence[pd.DataFrame], request: Request, file: str) ->
         raise DataError("--time takes one column, or two: that of the events, and the follow-up of the censored.")
     for table in tables:
         if all(name in table for name in (*wanted, event) if name):
-            columns = find_columns(table, wanted, event, request.endpoint, request.prefer, file)
+            columns = find_columns(table, wanted, event, request.options.endpoint, request.prefer, file)
             if columns:
                 return Survival(columns, table[columns.event], request, file)
     if request.required or wanted or event:
@@ -186,3 +183,90 @@ def endpoint_columns(patients: pd.DataFrame, used: Sequence[str]) -> list[str]:
     """The columns that hold the outcome or another endpoint, by their names or their words."""
     worded = status.stated_deaths(patients)
     return [name for name in patients if name in used or name in worded or vocabulary.is_endpoint(name)]
+
+
+def read_times(patients: pd.DataFrame, columns: Columns, event: pd.Series, file: str) -> tuple[pd.Series, Columns]:
+    """Each patient's time, and the columns in their true roles. ``event`` is 1, 0 or NaN."""
+    time = _durations(patients[columns.time], file)
+    if columns.follow_up is None:
+        return time, columns
+    follow_up = _durations(patients[columns.follow_up], file)
+
+    def leans_to_events(cells: pd.Series) -> int:
+        return int(cells[event == 1].count() - cells[event == 0].count())
+
+    if leans_to_events(follow_up) > leans_to_events(time) and not is_time_of_death(columns.time):
+        time, follow_up, columns = follow_up, time, Columns(columns.follow_up, columns.event, columns.time)
+    ours, theirs = (vocabulary.unit_of(name) for name in columns.names[:2])
+    if ours and theirs and ours != theirs:
+        follow_up = follow_up * DAYS_IN[theirs] / DAYS_IN[ours]
+    revived = (event == 0) & time.notna() & ~np.isclose(time, follow_up, rtol=0.02)
+    if is_time_of_death(columns.time) and revived.any():
+        raise DataError(
+            f"{file}: {listed(patients.index[revived])} are alive, yet have {columns.time}. Correct one or the other, "
+            f"or pass --time {columns.time} if that column is everyone's follow-up."
+        )
+    return time.where(event == 1, follow_up.fillna(time)), columns
+
+
+def _durations(cells: pd.Series, file: str) -> pd.Series:
+    # Text such as 1.040 was left as text because it has two readings.
+    words = cells.map(lambda cell: isinstance(cell, str) and not cell.isdecimal()).astype(bool)
+    numbers = cells.mask(words).astype(float)
+    if len(bad := cells[words | (numbers == np.inf)]):
+        raise DataError(
+            f"{file}: {cells.name} of {bad.index[0]} is {listed(bad.iloc[:1])!r}, which is not a finite number. Write "
+            "each time as a plain number (no date, unit or thousands separator), or NA if it is missing."
+        )
+    if len(dates := _dates(numbers.dropna())):
+        raise DataError(
+            f"{file}: {cells.name} holds dates, such as {dates.iloc[0]:.0f} for {dates.index[0]}, not lengths of time. "
+            "Subtract the date on which follow-up began, and name that new column with --time."
+        )
+    return numbers
+
+
+def _dates(numbers: pd.Series) -> pd.Series:
+    """Follow-up starts near 0, while dates, as 20190315, a spreadsheet's 43539 or a year, huddle far from it."""
+    numbers = numbers[numbers >= 0]
+    if numbers.empty:
+        return numbers
+    low, high = numbers.quantile([0.1, 0.9])
+    are_years = len(numbers) >= 5 and numbers.between(1950, 2100).all()
+    if are_years or low > max(10_000, high / 2):
+        return numbers[numbers >= low]
+    # Beside ordinary lengths of time, or everywhere, the digits of a calendar day are a date too.
+    is_date = spell_dates(numbers.to_numpy())
+    return numbers[is_date & (low < 10_000 or is_date.all())]
+
+
+def time_unit(time: pd.Series, columns: Columns, stated: str | None, file: str) -> str | None:
+    """The unit that the user states or the columns' names show."""
+    named = next(filter(None, map(vocabulary.unit_of, columns.names[:-1])), None)
+    if stated and named and stated != named:
+        raise DataError(
+            f"{file}: --time-unit says {stated}, but the name {columns.time!r} says {named}. The option states the "
+            "unit and converts nothing: leave it out, or rename the column if its name is wrong."
+        )
+    # Xena's TCGA tables are in days. Users keep their names when they convert, but not whole numbers past 40 years.
+    is_xena = columns.time in (f"{columns.event}.time", columns.event.removesuffix("_IND"))
+    in_days = is_xena and all(map(barcode, time.index)) and (time % 1 == 0).all() and time.max() > 40 * 12
+    return stated or named or ("days" if in_days else None)
+
+
+def check_losses(lost: pd.Series, event: pd.Series, source: str, file: str, account: Account) -> None:
+    """Refuse to drop patients without a usable time if that depends on their outcome."""
+    sizes, losses = lost.groupby(event).size(), lost.groupby(event).sum()
+    if len(sizes) < 2 or losses.max() < 3:
+        return
+    shares, overall = losses / sizes, losses.sum() / sizes.sum()
+    gap = shares.max() - shares.min()
+    if gap <= _UNEVEN_SHARE:
+        return
+    sentence = (
+        f"{file}: the time ({source}) is missing for {losses[1]} of {sizes[1]} patients with an event and {losses[0]} "
+        f"of {sizes[0]} censored ones. What is missing depends on the outcome, so dropping them biases every figure."
+    )
+    if shares.max() == 1 or gap > _UNEVEN_Z * np.sqrt(overall * (1 - overall) * (1 / sizes).sum()):
+        raise DataError(f"{sentence} Give their times; if these are in another column, name both with --time A,B.")
+    account.warn(sentence.replace("depends", "may depend").replace("biases", "may bias"))

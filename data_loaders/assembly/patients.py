@@ -6,19 +6,19 @@ import numpy as np
 import pandas as pd
 
 from data_loaders.assembly.clinical import column_named
-from data_loaders.assembly.identifiers import barcode, is_tumour, patient_barcode, sample_type
 from data_loaders.assembly.layout import Matrix
-from data_loaders.dataset import Account
-from data_loaders.errors import DataError
 from data_loaders.files.tables import as_text
+from data_loaders.options import Keep
 from survsel.cohort import vocabulary
 from survsel.cohort.chance import FALSE_ALARM
 from survsel.cohort.clinical_columns import MOST_LEVELS
-from survsel.cohort.leaked_outcomes import follows_outcome
+from survsel.cohort.dataset import Account
+from survsel.cohort.leaks import follows_outcome
 from survsel.cohort.levels import level_key
-from survsel.errors import counted, listed
+from survsel.cohort.names import barcode, is_tumour, patient_barcode, sample_type
+from survsel.cohort.outcome import Outcome
+from survsel.errors import DataError, counted, listed
 
-Keep = Mapping[str, object] | Iterable[str] | str | None
 _PRIMARY_TYPES = (1, 3, 9)
 _BIAS = "and choosing by the outcome biases every figure. Choose by something that is known at the start."
 
@@ -121,12 +121,12 @@ def kept_by_user(
     return kept
 
 
-def check_kept(kept: np.ndarray, y: np.ndarray, conditions: Iterable[str], account: Account) -> None:
-    """Refuse a choice that follows the outcome ``y`` of all the patients, whatever its columns are called."""
-    if kept.all() or not kept.any():
+def check_kept(kept: np.ndarray, outcome: Outcome | None, conditions: Iterable[str], account: Account) -> None:
+    """Refuse a choice that follows the outcome of all the patients, whatever its columns are called."""
+    if outcome is None or kept.all() or not kept.any():
         return
-    event, names = y["event"], listed(conditions)
-    if follows_outcome(kept, event, y["time"]):
+    event, names = outcome.event, listed(conditions)
+    if follows_outcome(kept, outcome):
         raise DataError(f"--keep cannot choose patients by {names}: it follows their status or time, {_BIAS}")
     dropped = event[~kept]
     if len(set(dropped)) == 1 and np.mean(event == dropped[0]) ** len(dropped) < FALSE_ALARM:

@@ -4,12 +4,10 @@ import re
 
 import pandas as pd
 
-from data_loaders.dataset import Account
-from data_loaders.errors import DataError
-from data_loaders.files.numbers import is_number
-from data_loaders.files.tables import as_text
+from data_loaders.files.tables import as_text, is_number
 from survsel.cohort import vocabulary
-from survsel.errors import counted, listed
+from survsel.cohort.dataset import Account
+from survsel.errors import DataError, counted, listed
 
 _DEAD = re.compile(r"(dead|deceased|died|death|dod)\b")
 _ALIVE = re.compile(r"alive\b|living$")  # "living alone" is no status

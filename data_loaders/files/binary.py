@@ -9,16 +9,13 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
-from data_loaders.dataset import Account
-from data_loaders.errors import DataError
-from data_loaders.files import limits
-from data_loaders.files.columns import build_table
-from data_loaders.files.header import find_header
-from data_loaders.files.tables import Table, as_text, numbered
+from data_loaders.files.columns import build_table, find_header
+from data_loaders.files.tables import Table, as_text, check_size, numbered
 from data_loaders.files.text import Row, tidy
 from survsel.cohort import vocabulary
-from survsel.errors import listed
-from survsel.memory import available_memory
+from survsel.cohort.dataset import Account
+from survsel.errors import DataError, listed
+from survsel.workers import available_memory
 
 # AnnData stores any text as a category, so with more levels than this, digits are taken for numbers: ages, say.
 _MOST_LEVELS = 10
@@ -63,7 +60,7 @@ def read_parquet(path: Path) -> Table:
 
     with parquet.ParquetFile(path) as file:
         # The values pass through Arrow and pandas on the way, so they are held three times.
-        limits.check_size(path.name, file.metadata.num_rows, file.metadata.num_columns, available_memory() // 3)
+        check_size(path.name, file.metadata.num_rows, file.metadata.num_columns, available_memory() // 3)
         return _table_of_frame(path.name, file.read().to_pandas())
 
 
@@ -76,7 +73,7 @@ def read_anndata(path: Path, account: Account) -> Table:
         if absent := [part for part in ("X", "obs", "var") if part not in file]:
             raise DataError(f"{path.name} has no {listed(absent)}. Save it with AnnData, with the expression in X.")
         samples, genes = read_elem(file["obs"]), read_elem(file["var"])
-        limits.check_size(path.name, len(samples), len(genes), available_memory())
+        check_size(path.name, len(samples), len(genes), available_memory())
         stored = read_elem(file["X"])
     values = np.asarray(stored.astype(float).toarray() if hasattr(stored, "toarray") else stored, float)
     account.say(f"{path.name}: read X and obs; layers and raw are not used.")

@@ -1,10 +1,11 @@
-"""From blocks of text or rows of cells to a `Table`: which columns are text, and the numbers in the others."""
+"""From blocks of text or cells to a `Table`: its header, which columns are text, and the numbers in the rest."""
 
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +13,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from data_loaders.errors import DataError
-from data_loaders.files import limits
-from data_loaders.files.numbers import NUMERAL, decimal_mark, is_missing, matches, to_numbers
-from data_loaders.files.tables import Table, numbered
+from data_loaders.files.tables import (
+    MISSING,
+    NUMERAL,
+    Table,
+    check_size,
+    decimal_mark,
+    is_missing,
+    is_number,
+    matches,
+    numbered,
+    to_numbers,
+)
 from data_loaders.files.text import Row, split_rows, tidy
 from survsel.cohort import vocabulary
-from survsel.errors import counted, listed
-from survsel.memory import available_memory
+from survsel.cohort.dataset import Account
+from survsel.errors import DataError, counted, listed
+from survsel.workers import available_memory
 
 Block = str | list[Row]
 
@@ -49,7 +59,7 @@ def build_table(
 ) -> Table:
     """Convert a table block by block, using up ``first_rows``. ``rows_expected`` estimates all rows from those read."""
     width, memory = len(header), available_memory()
-    limits.check_size(name, 1, width, memory)
+    check_size(name, 1, width, memory)
     first = pc.utf8_trim_whitespace(_cells(first_rows, width, name))
     first_rows.clear()  # In a wide table these few rows of Python strings are as large as the matrix.
     is_text = _text_columns(header, first) if len(first) else np.zeros(width, bool)
@@ -72,7 +82,7 @@ def build_table(
     values = np.empty((0, len(numeric)))
     for part in chain([_convert(first, is_text, mark)], _in_threads(convert, blocks, threads)):
         rows = len(values)
-        limits.check_size(name, rows_expected(rows + len(part.values)), width, memory)
+        check_size(name, rows_expected(rows + len(part.values)), width, memory)
         values.resize((rows + len(part.values), len(numeric)), refcheck=False)  # Grows in place, with no second copy.
         values[rows:] = part.values
         for kept, cells in zip(text.values(), part.text, strict=True):
@@ -158,3 +168,45 @@ def _text_columns(header: Row, cells: pa.Array) -> np.ndarray:
     no_other = not (labels & filled.any(axis=0)).any() or vocabulary.ROW_NAMES.fullmatch(header[first].lower())
     text[first] |= bool(whole and no_other and not known) or numeral[:, first].sum() < filled[:, first].sum() / 2
     return text
+
+
+def find_header(rows: list[Row], name: str, account: Account) -> tuple[Row, list[Row]]:
+    """The header, as wide as the data, and the rows below it. Comments and titles above it are passed over."""
+    rows = [row for row in rows if any(map(str.strip, row))]
+    if not rows:
+        raise DataError(f"{name} is empty. Export it again.")
+    start = next((place for place, row in enumerate(rows) if not row[0].startswith("#")), len(rows) - 1)
+    # The last comment is the header if it is as wide as the row of data right below it.
+    comment = rows[start - 1] if start and rows[start - 1][0] != "#" else []
+    if len(comment) == len(rows[start]) and _has_data(rows[start]) and not _has_data(comment):
+        start -= 1
+        rows[start][0] = rows[start][0].lstrip("#")
+    filled = {place: sum(map(bool, row)) for place, row in enumerate(rows[start : start + 60], start)}
+    most = max(filled.values())
+    start, *later = (place for place, cells in filled.items() if cells >= most - 1 or 2 * cells > most)
+    for place in later[:8]:
+        # A fuller row of names right above the data shows that the earlier ones were titles.
+        fuller = filled[start] == 1 or len(set(rows[place]) - {""}) > filled[start]
+        if fuller and not _has_data(rows[place]) and any(map(_has_data, rows[place + 1 : place + 2])):
+            start = place
+        if filled[place] >= most:
+            break
+    if start:
+        account.say(f"{name}: skipped {counted(start, 'line')} above the header.")
+    header, body = list(map(tidy, rows[start])), rows[start + 1 :]
+    if not body:
+        raise DataError(f"{name} has a header ({listed(header)}) but no rows. Export it again.")
+    if sum(is_number(cell) and not cell.isdigit() for cell in header[:50]) > len(header[:50]) / 2:
+        raise DataError(f"{name} has no header: its first row holds values ({listed(header)}). Add a row of names.")
+    if mode(map(len, body)) == len(header) + 1:
+        separator_ends_rows = header[-1] and not any(row[-1].strip() for row in body)
+        if separator_ends_rows:
+            return [*header, ""], body
+        # R's write.table leaves the row names without a heading, but then no ID heading stands over the values.
+        if not vocabulary.is_label(header[0]) or is_number(body[0][0]) or not _has_data(body[0][1:2]):
+            return ["", *header], body
+    return header, body
+
+
+def _has_data(row: Row) -> bool:
+    return any(is_number(cell) or (cell and cell.lower() in MISSING) for cell in row[:200])

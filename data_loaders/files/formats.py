@@ -14,12 +14,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
-from data_loaders.dataset import Account
-from data_loaders.errors import DataError
-from data_loaders.files import binary, geo, limits
-from data_loaders.files.columns import build_table
-from data_loaders.files.header import find_header
-from data_loaders.files.tables import Table, numbered
+from data_loaders.files import binary, geo
+from data_loaders.files.columns import build_table, find_header
+from data_loaders.files.tables import MOST_ON_A_SIDE, Table, check_size, numbered
 from data_loaders.files.text import (
     BLOCK,
     Dialect,
@@ -31,8 +28,9 @@ from data_loaders.files.text import (
     split_rows,
     tidy,
 )
-from survsel.errors import listed
-from survsel.memory import available_memory
+from survsel.cohort.dataset import Account
+from survsel.errors import DataError, listed
+from survsel.workers import available_memory
 
 Estimate = Callable[[int], int]
 TEXT_FAULTS = OSError, EOFError, UnicodeError, csv.Error, zlib.error, lzma.LZMAError
@@ -160,8 +158,8 @@ def _gct(lines: Iterator[str], name: str, decimal: str | None) -> Table:
     if len(counts) not in (2, 4) or not all(map(str.isdecimal, counts)):
         raise DataError(f"{name}: the second line of a GCT file must hold its counts, not {listed(sizes)}. Mend it.")
     genes, samples, gene_notes, sample_notes = map(int, counts if len(counts) == 4 else [*counts, "1", "0"])
-    limits.check_size(name, genes, samples, available_memory())
-    notes = [_cells(line) for line in islice(lines, min(sample_notes, limits.MOST_ON_A_SIDE))]
+    check_size(name, genes, samples, available_memory())
+    notes = [_cells(line) for line in islice(lines, min(sample_notes, MOST_ON_A_SIDE))]
     names = header[1 + gene_notes :]
     table = _tabbed(lines, name, ["gene", *["description"] * min(gene_notes, len(header) - 1), *names], decimal)
     if (len(table.values), len(names)) != (genes, samples):
@@ -176,3 +174,14 @@ def _gct(lines: Iterator[str], name: str, decimal: str | None) -> Table:
         rows = [list(row) for row in zip(names, *columns, strict=False)]
         table.annotations = build_table(name, ["sample", *(row[0] for row in notes)], rows)
     return table
+
+
+def read_name_list(path: Path) -> list[str]:
+    """One name on each line, or all on one line with commas. R's row numbers are skipped."""
+    with refusing(path.name, *TEXT_FAULTS), decompressed(path) as (content, _):
+        rows = [row for row in csv.reader(read_lines(content, path.name, None)) if "".join(row).strip()]
+    if len(rows) > 1 and len(rows[0]) == 2 and not rows[0][0]:
+        rows = [row[1:] for row in rows[1:]]
+    if not rows or (len(rows) > 1 and any("\t" in row[0].strip() or "".join(row[1:]).strip() for row in rows)):
+        raise DataError(f"{path.name} must hold gene names and nothing else, one on each line.")
+    return [name for row in rows for cell in row if (name := tidy(cell))]

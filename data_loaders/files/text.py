@@ -17,7 +17,7 @@ from typing import IO, Any
 
 import chardet
 
-from data_loaders.errors import DataError
+from survsel.errors import DataError
 
 Row = list[str]
 

@@ -1,22 +1,19 @@
 """Finds the file of a named data set: in ``SURVSEL_DATA``, in the cache, or at its pinned address."""
 
-import csv
 import os
-from importlib.resources import files
 from pathlib import Path
 
 import pooch
 
-from data_loaders.errors import DataError
+from data_loaders.published.catalogue import CHECKSUMS
+from survsel.errors import DataError
 
 TIMEOUT_SECONDS = 10
 
 
 def fetch(file: str, address: str) -> Path:
     """A checked local copy of ``file``, such as ``uci/Zoo.csv``, downloaded from under ``address`` if need be."""
-    checksums = files("data_loaders.published").joinpath("checksums.csv").read_text()
-    checksum = dict(csv.reader(checksums.splitlines()))[file]
-    url = address + Path(file).name
+    checksum, url = CHECKSUMS[file], address + Path(file).name
     folder = os.environ.get("SURVSEL_DATA")
     if folder and (given := Path(folder, file).expanduser()).is_file():
         if pooch.file_hash(str(given)) != checksum:

@@ -1,5 +1,6 @@
 """`load`: the named survival cohorts and classification sets."""
 
+import re
 import warnings
 from dataclasses import replace
 from os import PathLike
@@ -9,16 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from data_loaders.dataset import Account, Dataset
-from data_loaders.errors import DataError
 from data_loaders.published.catalogue import CARRIERS, CATALOGUE, Entry
-from data_loaders.published.glioma import glioma_cohort
+from survsel.cohort.dataset import Account, Dataset
 from survsel.cohort.origin import ENDPOINTS, Origin
-from survsel.cohort.outcome import outcome_array
-from survsel.errors import counted
+from survsel.cohort.outcome import Outcome
+from survsel.errors import DataError, counted
 
 # SurvSet stacks two cohorts in one table.
 _SURVSET_ROWS = {"chop": slice(181), "rchop": slice(181, None)}
+# Symbols in which R's dots can only have been hyphens. Clone names, such as RP11-2E17.1, have true dots too.
+_NUMBERED_FAMILY = r"(NKX\d|KRTAP\d+|ERV\w+|IG[HKL]V\w+|TR[AB]V\d+|SNORD\d+|MIR\d+|LINC\d+)(\.\w+)+"
+_HYPHENATED = re.compile(rf"{_NUMBERED_FAMILY}|\w+(\.[A-Z]\w*)+")
 
 
 def load(name: str, *, symbols: str | PathLike[str] | None = None) -> Dataset:
@@ -52,7 +54,8 @@ def load(name: str, *, symbols: str | PathLike[str] | None = None) -> Dataset:
         X, y = _read(key, entry, account)
         clinical = pd.DataFrame(index=[f"{key}_{row}" for row in range(1, len(X) + 1)])
     X = pd.DataFrame(X.to_numpy(float), clinical.index, [str(column) for column in X.columns], copy=False)
-    origin = Origin(endpoint=entry.endpoint, time_unit=entry.time_unit, placeholder_genes=X.columns[0] == "gene_1")
+    origin = Origin(endpoint=entry.endpoint, preparation={"transform": "none"}).in_unit(entry.time_unit)
+    origin = replace(origin, placeholder_genes=X.columns[0] == "gene_1")
     data = Dataset(key, X, y, clinical, account, (), origin, carrier.source, entry.citation, carrier.licence)
     account.lines.insert(0, f"{key}: {data.size} ({entry.citation}).")
     if entry.note:
@@ -63,7 +66,7 @@ def load(name: str, *, symbols: str | PathLike[str] | None = None) -> Dataset:
     if gaps := np.isnan(X.to_numpy()).sum():
         account.say(f"Left {counted(gaps, 'missing value')} to be filled from training rows.")
     if symbols is not None:
-        from data_loaders.assembly.symbols import read_symbols
+        from data_loaders.assembly.genes import read_symbols
 
         data = replace(data, origin=replace(data.origin, symbols=read_symbols(Path(symbols), X.columns, account)))
     return data
@@ -77,7 +80,7 @@ def _read(name: str, entry: Entry, account: Account) -> tuple[pd.DataFrame, np.n
             warnings.filterwarnings("ignore", "numpy.core", DeprecationWarning)  # Its tables were pickled by NumPy 1.
             table = SurvLoader().load_dataset(entry.files[0])["df"].iloc[_SURVSET_ROWS.get(name, slice(None))]
         genes = table.drop(columns=["pid", "event", "time"])
-        return genes.set_axis(genes.columns.str.removeprefix("num_"), axis=1), outcome_array(table.event, table.time)
+        return genes.set_axis(genes.columns.str.removeprefix("num_"), axis=1), Outcome.of(table).as_array()
     if entry.carrier == "scikit-learn":
         from sklearn import datasets
 
@@ -89,9 +92,9 @@ def _read(name: str, entry: Entry, account: Account) -> tuple[pd.DataFrame, np.n
     genes, patients = _contents(entry, account)
     if name == "lung":
         patients = patients.loc[genes.columns]
-        return genes.T, outcome_array(patients["status"], patients["os"])
+        return genes.T, Outcome(patients["status"], patients["os"]).as_array()
     # The packager aligned these two by position; the matrix's row names are not the patients' IDs.
-    return genes.to_pandas(), outcome_array(patients["f"], patients["t"])
+    return genes.to_pandas(), Outcome(patients["f"], patients["t"]).as_array()
 
 
 def _labelled(name: str, X: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
@@ -121,3 +124,32 @@ def _contents(entry: Entry, account: Account) -> list[Any]:
             else:
                 contents += rdata.read_rda(path).values()
     return contents
+
+
+def glioma_cohort(
+    name: str, stored: dict[str, pd.DataFrame], account: Account
+) -> tuple[pd.DataFrame, np.ndarray, pd.DataFrame]:
+    """The genes, the outcome and the clinical columns."""
+    table, details = (stored[part].set_axis(list(map(str, stored[part]["Sample"]))) for part in ("expr", "pData"))
+    # Ducray's details are of partly other samples than its genes, so the outcome is the one beside the genes.
+    facts = table.loc[:, "Histology":"status"].join(details.filter(["Age", "Gender"]))
+    facts = facts.rename(columns={"Gender": "sex"}).rename(columns=str.lower)
+
+    is_recurrence = facts["recurrence"].isin(["Recurrent"])
+    account.exclude("sample", "of a recurrence, with no outcome", facts.index[is_recurrence])
+    facts = facts[~is_recurrence]
+    if name == "glioma_freije":  # The only one that has repeat specimens and does not mark them.
+        is_repeat = facts.duplicated(["survival", "status", "age", "sex"])
+        account.exclude("sample", "with the time, status, age and sex of an earlier one", facts.index[is_repeat])
+        facts = facts[~is_repeat]
+
+    # The only tumours other than glioblastoma that lack a grade are Nutt's anaplastic oligodendrogliomas.
+    implied = np.where(facts["histology"] == "GBM", "IV", "III")
+    facts = facts.assign(grade=np.where(facts["grade"].isna(), implied, facts["grade"].astype(object)))
+    clinical = facts.filter(["age", "sex", "grade", "histology"])
+    clinical = clinical.astype({column: float if column == "age" else str for column in clinical})
+
+    genes = table.iloc[:, table.columns.get_loc("status") + 1 :].loc[facts.index]
+    symbols = [gene.replace(".", "-") if _HYPHENATED.fullmatch(gene) else gene for gene in genes.columns]
+    y = Outcome(facts["status"].to_numpy(bool), facts["survival"].to_numpy(float)).as_array()
+    return genes.set_axis(symbols, axis=1), y, clinical

@@ -5,30 +5,30 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from survsel.analysis.external_figures import external_figures
-from survsel.analysis.scoring import (
-    by_name,
-    each_matched,
-    each_patient_once,
-    in_one_unit,
-    risk_scores,
-    used_formula_tables,
-)
+from survsel.analysis.conclusion import conclude
+from survsel.cohort.chance import evenly
+from survsel.cohort.cohort import Cohort, Roles
 from survsel.cohort.frames import Names, as_names, has_names
-from survsel.cohort.new_cohorts import new_cohorts
-from survsel.errors import InputError
-from survsel.evaluation import external
-from survsel.evaluation.by_cohort import POOLED, measured_cohorts
-from survsel.evaluation.evidence import as_times
+from survsel.cohort.intake import cohorts_to_score
+from survsel.cohort.outcome import Outcome
+from survsel.cohort.patients import without_shared
+from survsel.cohort.pooling import in_unit, stack, unlike_follow_up
+from survsel.errors import InputError, about, listed, with_subject
+from survsel.evaluation import assessment, external
+from survsel.evaluation.assessment import POOLED, Assessment, as_horizons, as_times
 from survsel.evaluation.external import Matching, Rival, Scored
-from survsel.evaluation.patient_tables import exclusion_table
+from survsel.evaluation.held_out import OURS, HeldOut, given
+from survsel.evaluation.matching import doubt_about_outcome
+from survsel.findings.batches import SAMPLED_GENES
+from survsel.metrics.accuracy import time_grid
 from survsel.model.fingerprints import Fingerprints
-from survsel.model.signature import Signature, require_risk_groups
-from survsel.reporting import findings, verdicts
-from survsel.reporting.results import Application, ApplicationSettings, Result
-from survsel.reporting.wording import in_a_row
+from survsel.model.signature import Signature
+from survsel.model.survival import require_risk_groups
+from survsel.reporting.finding import Run, Settings
+from survsel.reporting.results import Application, Result
 from survsel.storage.files import PathName
 
 
@@ -49,6 +49,8 @@ def apply(
     cohort: str | None = None,
     time_unit: str | None = None,
     training_time_unit: str | None = None,
+    replicates: str | None = None,
+    log_transform: bool = True,
 ) -> Application:
     """Score new patients with no refit, and measure how well that works where their outcomes are known.
 
@@ -56,7 +58,7 @@ def apply(
     ----------
     signature : Signature, its file, a fitted CoxSelector, or the result of `validate`
     X : DataFrame, AnnData or Dataset; or several, as {name: Dataset or (X, y)}
-        Genes, covariates and strata are found by name, and values are not transformed.
+        Genes, covariates and strata are found by name.
     y : structured array (n,) of (event, time), optional
         A Dataset brings its own.
     times : list of float, optional
@@ -81,6 +83,10 @@ def apply(
         The column that names each patient's cohort, if X holds several.
     time_unit, training_time_unit : {"days", "weeks", "months", "years"}, optional
         The units of y and of training, where they are not known already.
+    replicates : {"mean", "first", "refuse", "separate"}, optional
+        What to do with rows that are plainly one patient, as in `CoxSelector`.
+    log_transform : bool
+        Give unlogged values the transform of training. A Dataset's values are used as they were read.
 
     Returns
     -------
@@ -97,51 +103,67 @@ def apply(
     require_risk_groups(risk_groups)
     frozen = as_signature(signature)
     frozen = replace(frozen, origin=frozen.origin.in_unit(training_time_unit))
-    others = {name: _as_rival(rival) for name, rival in (rivals or {}).items()}
-    external.require_own_names(others)
-    formula = frozen
+    formulas: dict[str, Any] = {name: _as_rival(rival) for name, rival in (rivals or {}).items()}
+    external.require_own_names(formulas)
+    formulas = {OURS: frozen} | formulas
     if genes_only:
-        formula = frozen.genes_only()
-        others = {name: rival if isinstance(rival, str) else rival.genes_only() for name, rival in others.items()}
-    adjust = as_names(adjust)
-    wanted = [*adjust, *as_names(by)]
-    for rival in (formula, *others.values()):
-        wanted += [rival] if isinstance(rival, str) else [*rival.covariates, *rival.strata]
+        formulas = {name: rival if isinstance(rival, str) else rival.genes_only() for name, rival in formulas.items()}
     if cohort is None and isinstance(X, pd.DataFrame) and frozen.cohort_column in X:
         cohort = frozen.cohort_column
     if not isinstance(X, Mapping) and not has_names(X):
         frozen.table_of(X)  # refuses an array of another width
-
-    cohorts = new_cohorts(X, y, cohort, wanted)
-    if POOLED in cohorts:
-        raise InputError(f"The results use the name '{POOLED}' for the summary of all cohorts. Rename that cohort.")
-    cohorts, doubt, warnings, notes = in_one_unit(cohorts, formula, time_unit)
-    scored = each_matched(formula, others, each_patient_once(cohorts), Matching(scaling, allow_missing, drop_shared))
-    warnings += by_name({name: one.warnings for name, one in scored.items()})
-    notes += by_name({name: one.notes for name, one in scored.items()})
-    scores, score_notes = risk_scores(scored, as_times(times), risk_groups)
-    tables = used_formula_tables(formula, scored) | {"risk_scores": scores}
-    tables["exclusions"] = exclusion_table([one.cohort.origin for one in scored.values()], len(scores))
-    origin = replace(next(iter(scored.values())).cohort.origin, symbols=frozen.symbols)
-    if len(scored) > 1:
-        origin = replace(origin, name=", ".join(scored))
-    within_cohort = any(one.ours.within_cohort for one in scored.values())
-    if not adjust:
-        adjust = [name for name in formula.covariates if any(one.ours.frame[name].count() for one in scored.values())]
-    settings = ApplicationSettings(list(scored), within_cohort, genes_only, (), risk_groups, list(others), adjust, by)
-    result = Application(
-        verdict=verdicts.ONLY_SCORED,
-        tables=tables,
-        origin=origin,
-        signature=frozen,
-        warnings=verdicts.data_warnings(frozen.origin) + warnings,
-        findings=[findings.patients_scored(scores)],
-        notes=notes + score_notes,
-        evaluation=None,
-        settings=settings,
-        adapted={name: external.adapted(one, name) for name, one in scored.items()},
+    roles = Roles(
+        cohort=cohort,
+        as_genes=[gene for rival in formulas.values() if isinstance(rival, Signature) for gene in rival.genes],
+        replicates=replicates,
+        transform="auto" if log_transform else "none",
+        compared=[*as_names(adjust), *as_names(by), *external.columns_of(formulas)],
     )
-    return _with_figures(result, scored, times, doubt)
+    formula, how = formulas.pop(OURS), Matching(scaling, allow_missing, drop_shared)
+    cohorts, warnings = _in_one_unit(cohorts_to_score(X, y, roles, frozen.replay(scaling)), frozen, time_unit)
+    doubts = [doubt_about_outcome(formula, one) for one in cohorts.values() if one.survival is not None]
+    scored = {}
+    for name, one in without_shared(cohorts).items():
+        with about(name if len(cohorts) > 1 else ""):
+            scored[name] = external.matched(formula, formulas, one, how)
+    scores = _risk_scores(scored, as_times(times), risk_groups)
+    assessed, horizons = _assessed(scored, formula, times, risk_groups, next(filter(None, doubts), ""))
+
+    first, *others = scored.values()
+    known = [name for name in formula.covariates if any(one.ours.frame[name].count() for one in scored.values())]
+    settings = Settings(
+        scheme="external",
+        baselines=list(formulas),
+        built_in={
+            name: one.provenance.get("method", "") for name, one in formulas.items() if isinstance(one, Signature)
+        },
+        times=horizons.tolist(),
+        risk_groups=risk_groups,
+        adjust=as_names(adjust) or known,
+        by=by,
+        cohorts=list(scored),
+        within_cohort=first.ours.within_cohort,
+        genes_only=genes_only,
+    )
+    run = Run(
+        origin=replace(
+            first.cohort.origin, symbols=frozen.symbols, name=", ".join(scored) if others else first.cohort.origin.name
+        ),
+        settings=settings,
+        scores=scores,
+        genes=(formula if others else first.ours.signature).gene_table(),
+        signature=frozen,
+        scored=scored,
+        assessment=assessed,
+        warnings=warnings + _by_name({name: one.cohort.account.warnings for name, one in scored.items()}),
+        notes=_by_name({name: one.cohort.account.notes for name, one in scored.items()}),
+    )
+    if assessed and frozen.fingerprints == Fingerprints():
+        run.notes.append(
+            "The formula records no training patients. The figures are external only if it saw none of these."
+        )
+    adapted = {name: external.adapted(one, name) for name, one in scored.items()}
+    return Application(**conclude(run), evaluation=assessed.label if assessed else None, adapted=adapted)
 
 
 def as_signature(source: Any) -> Signature:
@@ -161,31 +183,81 @@ def _as_rival(source: Any) -> Rival:
     return source if isinstance(source, str) and not source.endswith(".json") else as_signature(source)
 
 
-def _with_figures(result: Application, scored: Mapping[str, Scored], times: Any, doubt: str) -> Application:
-    with_outcomes = {name: one for name, one in scored.items() if one.cohort.outcome is not None}
-    if not with_outcomes:
-        return result
-    figures = external_figures(with_outcomes, result.settings, times, doubt)
-    tables, doubts = result.tables | figures.tables, verdicts.Doubts(batches=figures.batches)
-    measured = measured_cohorts(tables["by_cohort"], figures.label)
-    where, how = "in this external cohort", ""
-    if len(measured) > 1:
-        where, how = f"in these {len(measured)} external cohorts", f", as the mean of {in_a_row(measured)}"
-    elif measured and len(scored) > 1:
-        where, how = f"in the external cohort {measured[0]}", f", in {measured[0]} alone"
-    sentences = findings.concordance(tables, how)
-    sentences += findings.across_cohorts(tables) + findings.hazard_ratios(tables)
-    sentences += findings.adjustment(tables, result.settings.adjust) + findings.calibration(tables, result.origin)
-    notes = result.notes + figures.notes
-    if result.signature.fingerprints == Fingerprints():
-        notes.append("The formula records no training patients. The figures are external only if it saw none of these.")
-    return replace(
-        result,
-        verdict=verdicts.survival_verdict(tables, doubts, where),
-        tables=tables,
-        warnings=result.warnings + verdicts.doubt_warnings(tables, doubts),
-        findings=sentences + result.findings,
-        notes=notes,
-        evaluation=figures.label,
-        settings=replace(result.settings, times=figures.horizons.tolist()),
-    )
+def _in_one_unit(
+    cohorts: dict[str, Cohort], signature: Signature, stated: str | None
+) -> tuple[dict[str, Cohort], list[str]]:
+    """The cohorts with their times in training's unit, or else the first that is known, and warnings on them all."""
+    if POOLED in cohorts:
+        raise InputError(f"The results use the name '{POOLED}' for the summary of all cohorts. Rename that cohort.")
+    origins = {name: one.origin.in_unit(stated) for name, one in cohorts.items() if one.survival is not None}
+    unit = next(filter(None, (origin.time_unit for origin in (signature.origin, *origins.values()))), None)
+    for name, one in cohorts.items():
+        as_trained = replace(one.origin, time_unit=unit, endpoint=signature.origin.endpoint)
+        cohorts[name] = in_unit(replace(one, origin=origins.get(name, as_trained)), unit)
+    warnings = [unlike_follow_up(cohorts)]
+    if len({origin.endpoint or "os" for origin in origins.values()}) > 1:
+        warnings.append("The cohorts do not share one endpoint, so read their figures one by one and not pooled.")
+    return cohorts, list(filter(None, warnings))
+
+
+def _assessed(
+    scored: Mapping[str, Scored], signature: Signature, times: Any, groups: int, doubt: str
+) -> tuple[Assessment | None, np.ndarray]:
+    """The figures of the cohorts that have outcomes, and their horizons. ``doubt`` withholds those of probabilities."""
+    scored = {name: one for name, one in scored.items() if one.cohort.survival is not None}
+    if not scored:
+        return None, as_times(times)
+    counted = [one.cohort for one in scored.values() if not one.seen[OURS].any()] or [
+        one.cohort for one in scored.values()
+    ]
+    # Probabilities end where training's follow-up does, so the default horizons stay within it.
+    followed = Outcome.joined(one.outcome for one in counted).until(np.inf if doubt else given(signature.follow_up))
+    horizons = as_horizons(times, followed, counted[0].origin.time_unit)
+    grid = time_grid(horizons, followed.time)
+    # The findings look at a sample of the genes at most.
+    genes = pd.Index([gene for one in scored.values() for gene in evenly(one.cohort.genes.to_numpy(), SAMPLED_GENES)])
+    everyone = stack({name: one.cohort for name, one in scored.items()}, genes.unique())
+    parts = [
+        HeldOut(np.flatnonzero(everyone.study == name), external.predictions(one, grid, groups, doubt))
+        for name, one in scored.items()
+    ]
+    return assessment.assess(parts, everyone, "external", grid), horizons
+
+
+def _risk_scores(scored: Mapping[str, Scored], times: np.ndarray, groups: int) -> pd.DataFrame:
+    tables = []
+    for name, one in scored.items():
+        cohort, signature, said = one.cohort, one.ours.signature, external.predict(one.ours, one.cohort, times, groups)
+        columns = {"sample": cohort.ids, "cohort": name if len(scored) > 1 else None, "risk": said.risk}
+        columns |= {"gene_score": said.gene_score if signature.terms else None, "risk_group": said.group}
+        columns |= {f"survival_at_{time:g}": values for time, values in zip(times, given(said.survival).T, strict=True)}
+        columns["in_training"] = one.seen[OURS]
+        if cohort.survival is not None:
+            columns |= {"time": cohort.outcome.time, "event": cohort.outcome.event.astype(int)}
+        tables.append(pd.DataFrame({column: values for column, values in columns.items() if values is not None}))
+        cohort.account.notes += said.notes + _survival_gaps(
+            signature, times[np.isnan(given(said.survival)).any(axis=0)]
+        )
+    return assessment.stack(tables)
+
+
+def _survival_gaps(signature: Signature, times: np.ndarray) -> list[str]:
+    if not len(times):
+        return []
+    why = "the formula has no baseline hazard"
+    if signature.follow_up is not None:
+        why = f"follow-up in training runs from 0 to {signature.follow_up:g}"
+        if times.min() <= signature.follow_up:
+            why = "training lacked their stratum, or did not follow it so long"
+    return [f"Some patients' survival at {listed(f'{time:g}' for time in times)} is NA, since {why}."]
+
+
+def _by_name(sentences: Mapping[str, list[str]]) -> list[str]:
+    """Each sentence once, with the names of its cohorts unless it holds for them all."""
+    cohorts: dict[str, list[str]] = {}
+    for name, own in sentences.items():
+        for sentence in dict.fromkeys(own):
+            cohorts.setdefault(sentence, []).append(name)
+    return [
+        text if len(names) == len(sentences) else with_subject(listed(names), text) for text, names in cohorts.items()
+    ]

@@ -3,27 +3,31 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from survsel.analysis.application import apply
+from survsel.analysis.conclusion import conclude, next_step, tables_of, with_tests
 from survsel.cohort.cohort import Cohort
-from survsel.cohort.frames import is_dataset
-from survsel.cohort.intake import checked_cohort
+from survsel.cohort.dataset import Dataset
+from survsel.cohort.intake import training_cohort
 from survsel.cox.scaling import Scaling
 from survsel.errors import InputError, listed
-from survsel.evaluation.evidence import as_horizons
-from survsel.evaluation.patient_tables import Tables, exclusion_table, stack
+from survsel.evaluation.assessment import as_horizons
+from survsel.evaluation.held_out import given
+from survsel.findings.formula import scaling_table
 from survsel.methods.cox_method import CoxMethod
-from survsel.methods.substitutes import substitutes
-from survsel.methods.training import GeneScore, Training
+from survsel.methods.training import Training
 from survsel.model.covariates import unseen_levels
-from survsel.model.signature import Signature, require_risk_groups
-from survsel.model.tables import formula_tables, nomogram_table, scaling_table
-from survsel.reporting import findings, verdicts
+from survsel.model.signature import Signature
+from survsel.model.survival import require_risk_groups
+from survsel.reporting.finding import Run, Settings
 from survsel.reporting.results import Selection
+from survsel.reporting.wording import in_a_row
+
+Fitted = TypeVar("Fitted", bound=Selection)
 
 
 def describe(selector: Any, X: Any, y: Any = None, *, risk_groups: int = 2) -> Selection:
@@ -50,92 +54,61 @@ def describe(selector: Any, X: Any, y: Any = None, *, risk_groups: int = 2) -> S
     >>> len(result.tables["genes"])
     5
     """
-    if hasattr(selector, "features_"):
+    if is_classifier(selector):
         from survsel.analysis.classification import describe_classifier
 
         return describe_classifier(selector, X, y)
-    if not isinstance(selector, CoxMethod) or not hasattr(selector, "signature_"):
+    if not isinstance(selector, CoxMethod) or "signature_" not in vars(selector):
         raise InputError(f"describe takes a fitted CoxSelector or KNNSelector, not {selector!r}.")
-    cohort = checked_cohort(X, y, selector.roles()).once()
-    result = described(selector, selector.prepare(cohort), cohort, require_risk_groups(risk_groups))
-    return with_test_cohorts(result, X, risk_groups=risk_groups)
+    cohort = training_cohort(X, y, selector.roles())
+    times = as_horizons(None, cohort.outcome, cohort.origin.time_unit).tolist()
+    settings = Settings(times=times, risk_groups=require_risk_groups(risk_groups), cohorts=cohort.studies)
+    run = fitted_run(selector, selector.prepare(cohort), cohort, settings)
+    return with_test_cohorts(Selection(**concluded(run)), X, risk_groups=risk_groups)
 
 
-def described(
-    selector: CoxMethod, training: Training, cohort: Cohort, risk_groups: int, horizons: np.ndarray | None = None
-) -> Selection:
-    """``cohort`` holds the patients of ``training`` in the user's order."""
-    signature, outcome = selector.signature_, cohort.outcome
-    frame = pd.concat([cohort.clinical[cohort.roles.clinical], cohort.table(signature.genes)], axis=1)
-    scores = patient_table(cohort)
-    scores.insert(scores.columns.get_loc("time"), "risk", signature.predict(frame))
-    if signature.terms:
-        scores.insert(scores.columns.get_loc("time"), "gene_score", signature.gene_score(frame))
-    scores.insert(scores.columns.get_loc("time"), "risk_group", signature.group_of(scores["risk"], risk_groups))
-    # Several cohorts have no one scale, so their genes are given as the model sees them: standardised.
-    modelled = frame.fillna(dict(zip(signature.genes, signature.centers, strict=True)))
-    if signature.cohorts:
-        modelled[signature.genes] = signature.standardised(frame)
-    follow_up = scores[["sample", "time", "event"]]
-    tables = formula_tables(signature) | {
-        "risk_scores": scores,
-        "model_data": pd.concat([follow_up, modelled.reset_index(drop=True)], axis=1),
-        "history": selector.search_.history.rename(columns={"n_features": "n_genes"}),
-        "steps": selector.steps_,
-        "exclusions": exclusion_table([cohort.origin], len(cohort)),
-    }
-    tables["genes"]["frequency"] = np.nan
-    if selector.panels_:
-        tables["panels"] = _panel_table(selector, training)
-        chosen = _panel_score(selector, training, len(signature.genes))
-        tables["substitutes"] = substitutes(selector.projection(training), chosen.genes)
-    if signature.terms:
-        horizons = as_horizons(horizons, outcome, cohort.origin.time_unit)
-        tables["nomogram"] = nomogram_table(signature, frame, horizons)
-    return Selection(
-        verdict=verdicts.NOT_VALIDATED,
-        tables=tables,
-        origin=cohort.origin,
-        signature=signature,
-        warnings=verdicts.data_warnings(cohort.origin) + cohort.warnings,
-        notes=[note for note in selector.notes_ if note not in cohort.warnings],
-        advice=verdicts.next_step(verdicts.NOT_VALIDATED, is_external=False),
-        selector=selector,
-        freeze_panel=partial(_freeze_panel, selector, cohort),
-    )
+def is_classifier(selector: Any) -> bool:
+    if isinstance(selector, CoxMethod):  # which spares the commands the import of scikit-learn
+        return False
+    from survsel.methods.knn_selector import KNNSelector
+
+    return isinstance(selector, KNNSelector)
 
 
-def patient_table(cohort: Cohort) -> pd.DataFrame:
-    table = pd.DataFrame({"sample": cohort.ids, "time": cohort.outcome.time, "event": cohort.outcome.event.astype(int)})
+def fitted_run(selector: Any, training: Training, cohort: Cohort, settings: Settings) -> Run:
+    """What is known once a selector is fitted. ``cohort`` holds the patients of ``training`` in the user's order."""
+    scores, account = pd.DataFrame({"sample": cohort.ids}), cohort.account
     if cohort.roles.cohort:
-        table.insert(1, "cohort", cohort.study)
-    return table
+        scores["cohort"] = cohort.study
+    run = Run(
+        origin=cohort.origin, settings=settings, scores=scores, selector=selector, cohort=cohort, training=training
+    )
+    run.warnings, run.notes = list(account.warnings), list(account.notes)
+    if isinstance(selector, CoxMethod):
+        signature = run.signature = selector.signature_
+        frame = pd.concat([cohort.clinical[cohort.roles.clinical], cohort.table(signature.genes)], axis=1)
+        scores["risk"] = signature.predict(frame)
+        if signature.terms:
+            scores["gene_score"] = signature.gene_score(frame)
+        scores["risk_group"] = signature.group_of(scores["risk"], settings.risk_groups)
+        run.genes = signature.gene_table().assign(frequency=np.nan)
+        run.notes += selector.notes_
+    scores["time"], scores["event"] = cohort.outcome.time, cohort.outcome.event.astype(int)
+    return run
 
 
-def _panel_score(selector: CoxMethod, training: Training, size: int) -> GeneScore:
-    panel, cohort = selector.panels_[size], training.cohort
-    return GeneScore(cohort.candidates.searchsorted(cohort.genes.get_indexer(panel.index)), panel.to_numpy())
+def concluded(run: Run) -> dict[str, Any]:
+    """The fields of a `Selection`."""
+    fields = conclude(run) | {"selector": run.selector}
+    if isinstance(run.selector, CoxMethod):
+        fields["advice"] = next_step(fields["verdict"], is_external=False)
+        fields["freeze_panel"] = partial(run.selector.panel_signature, given(run.cohort))
+    return fields
 
 
-def _freeze_panel(selector: CoxMethod, cohort: Cohort, size: int) -> Signature:
-    training = selector.prepare(cohort)
-    return selector.signature_of(training, _panel_score(selector, training, size))
-
-
-def _panel_table(selector: CoxMethod, training: Training) -> pd.DataFrame:
-    rows = []
-    for size in selector.panels_:
-        score = _panel_score(selector, training, size)
-        values, scalings = training.standardised(training.columns_of(score))
-        center, scale = scalings.get("", (np.zeros(size), np.ones(size)))
-        formula = zip(training.genes_of(score), training.complete(score, values)[0], center, scale, strict=True)
-        rows += [(size, *gene, np.nan, size == selector.shortest_panel_) for gene in formula]
-    return pd.DataFrame(rows, columns=["n_genes", "gene", "coefficient", "center", "scale", "frequency", "recommended"])
-
-
-def with_test_cohorts(result: Selection, data: Any, **settings: Any) -> Selection:
+def with_test_cohorts(result: Fitted, data: Any, **settings: Any) -> Fitted:
     """The result, with its signature and baselines applied to those of the data's cohorts that are marked test."""
-    if not is_dataset(data) or not data.tests or result.signature is None:
+    if not isinstance(data, Dataset) or not data.tests or result.signature is None:
         return result
     cohorts = {name: data.cohorts[name] for name in data.tests}
     rivals = result.baselines | settings.pop("rivals", {})
@@ -149,25 +122,36 @@ def with_test_cohorts(result: Selection, data: Any, **settings: Any) -> Selectio
             f"The test cohorts ({listed(cohorts)}) cannot be scored as they are. Correct them, or select without them "
             f"and then use `apply`, which says: {error}"
         ) from error
+    evidence, apart = list(result.evidence), [one for one in tests.evidence if one.joined(one) is None]
+    for theirs in (one for one in tests.evidence if one not in apart):
+        ours = next((one for one in evidence if type(one) is type(theirs)), None)
+        evidence = (
+            [*evidence, theirs]
+            if ours is None
+            else [given(ours.joined(theirs)) if one is ours else one for one in evidence]
+        )
+    # The formula is the same, but for each test cohort's scaling.
+    used = {name: (own.genes, Scaling(own.centers, own.scales)) for name, own in tests.adapted.items()}
+    own = tests.tables | {"scaling": scaling_table(used)}
+    shared = {
+        "genes",
+        "covariates",
+        "baseline_survival",
+        *tables_of([one for one in tests.evidence if one not in apart]),
+    } - {"tests"}
+    verdict, names = with_tests(result.verdict, tests.verdict), in_a_row(tests.settings.cohorts)
     warnings += [text for text in tests.warnings if text not in result.warnings]
-    verdict = verdicts.with_tests(result.verdict, tests.verdict)
-    tables: Tables = result.tables | {f"test_{name}": table for name, table in tests.tables.items()}
-    for name in ("by_cohort", "univariable", "multivariable", "gain_in_c"):
-        if name in tests.tables:
-            tables[name] = stack([result.tables.get(name, pd.DataFrame()), tables.pop(f"test_{name}")])
-    for name in ("genes", "covariates", "baseline_survival"):  # the formula is the same, and its scaling has a table
-        tables.pop(f"test_{name}", None)
-    used = tests.adapted.items()
-    tables["test_scaling"] = scaling_table({name: (own.genes, Scaling(own.centers, own.scales)) for name, own in used})
+    said = " ".join(tests.findings[:-1]) or "the patients were scored."  # the last one only counts them
     return replace(
         result,
-        tables=tables,
+        verdict=verdict,
+        tables=result.tables | tables_of(evidence) | {f"test_{name}": own[name] for name in own if name not in shared},
+        evidence=evidence,
         tests=tests,
         warnings=result.warnings + [f"Test cohorts: {text}" for text in warnings],
-        verdict=verdict,
-        findings=result.findings + findings.in_test_cohorts(tests),
+        findings=[*result.findings, f"In {names}, which had no part in training: {said}"],
         notes=list(dict.fromkeys(result.notes + tests.notes)),
-        advice=verdicts.next_step(verdict, is_external=tests.evaluation is not None),
+        advice=next_step(verdict, is_external=tests.evaluation is not None),
     )
 
 

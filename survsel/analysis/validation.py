@@ -1,43 +1,145 @@
-"""`validate`: honest figures for a method, from rerunning every step of it inside each split."""
+"""`validate`: honest figures for a method and its rivals, from rerunning every step of them inside each split."""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from copy import deepcopy
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from survsel.analysis.description import described, patient_table, with_test_cohorts
-from survsel.analysis.held_out_figures import doubts_about, held_out_figures
-from survsel.analysis.line_up import LineUp, named_rivals
-from survsel.cohort.cohort import Cohort
-from survsel.cohort.frames import Names, as_names, is_dataset
-from survsel.cohort.intake import checked_cohort, require_one_row_each
-from survsel.cohort.outcome import outcome_array
-from survsel.errors import InputError, require_count
-from survsel.evaluation import permutation
-from survsel.evaluation.evidence import as_horizons, figure_table
-from survsel.evaluation.held_out import OURS, HeldOut, Method, hold_out
-from survsel.evaluation.patient_tables import stack
+from survsel.analysis.description import concluded, fitted_run, is_classifier, with_test_cohorts
+from survsel.cohort.cohort import Cohort, Roles
+from survsel.cohort.dataset import Account, Dataset
+from survsel.cohort.frames import Names, as_names, has_names, with_annotations
+from survsel.cohort.intake import training_cohort
+from survsel.errors import InputError, about, require_choice, require_count
+from survsel.evaluation import external, predictors
+from survsel.evaluation.assessment import Assessment, as_horizons, assess
+from survsel.evaluation.held_out import OURS, HeldOut, Method, Prediction, hold_out
 from survsel.evaluation.predictors import SurvivalFold
 from survsel.evaluation.splits import Splitting
-from survsel.memory import workers_that_fit
-from survsel.methods.baselines import baseline_signature
+from survsel.findings import permutation
+from survsel.methods.baselines import BASELINES, baseline_signature
 from survsel.methods.cox_method import CoxMethod
-from survsel.methods.training import FEWEST_EVENTS, Training
+from survsel.methods.training import FEWEST_EVENTS
+from survsel.metrics.accuracy import time_grid
 from survsel.metrics.folds import Fold
-from survsel.metrics.horizons import time_grid
-from survsel.model.signature import require_risk_groups
-from survsel.reporting import findings, verdicts
-from survsel.reporting.results import Selection, Validation, ValidationSettings
-from survsel.workers import RandomState, child_seeds, run_tasks
+from survsel.model.signature import Signature
+from survsel.model.survival import require_risk_groups
+from survsel.reporting.finding import Run, Settings
+from survsel.reporting.results import Validation
+from survsel.workers import RandomState, child_seeds, run_tasks, workers_that_fit
 
+BUILT_IN = (*BASELINES, "random")
 DEFAULT_BASELINES = ("lasso", "random")
 
 # Threads wait for each other in Python code. From about this many folds, that costs more than starting processes.
 _FOLDS_WORTH_PROCESSES = 300
+
+
+def named_rivals(baselines: Any) -> dict[str, Any]:
+    """Each rival by its name in the tables."""
+    if isinstance(baselines, Mapping):
+        external.require_own_names(baselines)
+        return dict(baselines)
+    names = list(BUILT_IN) if as_names(baselines) == ["all"] else as_names(baselines)
+    for name in names:
+        require_choice("A baseline", name, BUILT_IN)
+    return {name: name for name in names}
+
+
+@dataclass
+class LineUp:
+    selector: Any
+    rivals: dict[str, Any]
+
+    @property
+    def is_ours(self) -> bool:
+        return isinstance(self.selector, CoxMethod)
+
+    @property
+    def like(self) -> CoxMethod:
+        """The settings under which a fold's genes are prepared."""
+        return self.selector if self.is_ours else CoxMethod(replicates="first")
+
+    @property
+    def built_in(self) -> dict[str, str]:
+        return {name: rival for name, rival in self.rivals.items() if isinstance(rival, str) and rival in BUILT_IN}
+
+    @property
+    def frozen(self) -> dict[str, Signature | str]:
+        """The rivals that learn nothing here: signatures, and columns of scores."""
+        others = {name: rival for name, rival in self.rivals.items() if name not in self.built_in}
+        return {name: rival for name, rival in others.items() if isinstance(rival, Signature | str)}
+
+    @property
+    def short_baselines(self) -> list[str]:
+        return [name for name, kind in self.built_in.items() if name == kind and kind not in ("ridge", "random")]
+
+    @property
+    def suits_threads(self) -> bool:
+        """survsel's kernels let threads run side by side. Other code may not, and gets worker processes."""
+        is_compiled = self.is_ours and self.like.engine == "fast"
+        return is_compiled and len(self.built_in) + len(self.frozen) == len(self.rivals)
+
+    def roles(self, compared: list[str]) -> Roles:
+        roles = self.like.roles()
+        wanted = [*compared, *external.columns_of(self.frozen)]
+        return replace(roles, compared=[name for name in wanted if name not in roles.include])
+
+    def fresh_copy(self) -> CoxMethod:
+        """An unfitted selector with the same settings."""
+        settings = {one.name: deepcopy(getattr(self.selector, one.name)) for one in fields(CoxMethod)}
+        return type(self.selector)(**settings)
+
+    def methods(self, X: Any, cohort: Cohort, seed: int, reseed: bool) -> dict[str, Method[SurvivalFold]]:
+        methods: dict[str, Method[SurvivalFold]] = {
+            OURS: partial(predictors.selection, reseed) if self.is_ours else _estimator(self.selector, X, cohort)
+        }
+        for name, rival in self.rivals.items():
+            if name in self.frozen:
+                methods[name] = partial(predictors.fixed, Prediction(self._risks(name, cohort)))
+            elif name not in self.built_in:
+                methods[name] = _estimator(rival, X, cohort)
+            elif rival == "random":
+                methods[name] = partial(predictors.at_random, seed)
+            else:
+                methods[name] = partial(predictors.baseline, BASELINES[rival])
+        return methods | {"clinical" if cohort.roles.covariates else "kaplan_meier": predictors.without_genes}
+
+    def _risks(self, name: str, cohort: Cohort) -> np.ndarray:
+        """A frozen rival's risks. A signature is scaled within each of several cohorts, and must have seen nobody."""
+        rival, risk = self.frozen[name], np.empty(len(cohort))
+        if isinstance(rival, str):
+            return external.score_column(cohort, rival)
+        is_rescaled = cohort.roles.cohort and rival.scaling == "training"
+        how = external.Matching("cohort" if is_rescaled else "auto", allow_missing=True)
+        for study, own in replace(cohort, candidates=np.arange(len(cohort.genes))).each_study().items():
+            with about(f"The rival {name}"):
+                scored = external.matched(rival, {}, replace(own, account=Account()), how)
+            if scored.seen[OURS].any():
+                raise InputError(f"The rival {name} was trained on some of these patients, so it cannot be compared.")
+            cohort.account.notes += [
+                f"{name} in {study or 'this cohort'}: {text}" for text in scored.cohort.account.warnings
+            ]
+            risk[cohort.study == study] = scored.ours.signature.predict(scored.ours.frame)
+        return risk
+
+
+def _estimator(estimator: Any, X: Any, cohort: Cohort) -> Method[SurvivalFold]:
+    """It gets X as the user gave it, less any column that repeats the outcome."""
+    from survsel.evaluation.estimators import Estimator
+
+    # A data set keeps the cohorts' names apart from the genes, and most estimators could not read them.
+    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    takes_cohort = any(name.endswith("cohort") for name in settings)
+    frame = with_annotations(X, [name for name in cohort.roles.clinical if takes_cohort or name != cohort.roles.cohort])
+    if leaks := [name for name in cohort.endpoints if name in cohort.genes]:
+        frame = frame.drop(columns=leaks)
+    return Estimator(estimator, frame if has_names(X) else frame.to_numpy(), frame.columns)
 
 
 def validate(
@@ -109,7 +211,7 @@ def validate(
     """
     splitting = Splitting(folds, repeats, random_state, cv, groups)
     require_count("permutations", permutations, 0)
-    if hasattr(selector, "error_weight"):
+    if is_classifier(selector):
         from survsel.analysis.classification import validate_classifier
 
         if permutations or times is not None or adjust or by:
@@ -118,11 +220,16 @@ def validate(
         return validate_classifier(selector, X, y, splitting, rivals, n_jobs, progress)
 
     line_up = LineUp(selector, named_rivals(baselines))
-    cohort, splits = _split_cohort(line_up, X, y, splitting, time_unit)
+    cohort = training_cohort(X, y, line_up.roles([*as_names(adjust), *as_names(by)]), numbers_only=line_up.is_ours)
+    cohort = replace(cohort, origin=cohort.origin.in_unit(time_unit))
+    if cv is None:
+        fewest = max(folds, math.ceil(FEWEST_EVENTS * folds / (folds - 1)))
+        cohort.outcome.require_events(fewest, f"validation in {folds} folds")
+    splits = splitting.of_cohort(X, y, cohort)
     horizons = as_horizons(times, cohort.outcome, cohort.origin.time_unit)
     grid = time_grid(horizons, cohort.outcome.time)
     scheme, folds, repeats = splitting.scheme(splits, len(cohort.studies))
-    settings = ValidationSettings(
+    settings = Settings(
         scheme=scheme,
         folds=folds,
         repeats=repeats,
@@ -134,87 +241,53 @@ def validate(
         risk_groups=require_risk_groups(risk_groups),
         adjust=as_names(adjust),
         by=by,
+        cohorts=cohort.studies,
         built_in=line_up.built_in,
     )
-    if (adjust or by) and scheme != "cohorts" and not (is_dataset(X) and X.tests):
+    if (adjust or by) and scheme != "cohorts" and not (isinstance(X, Dataset) and X.tests):
         raise InputError(
             "Adjustment and subgroups need a cohort that had no part in the selection. Use them with `apply`, with "
             "test cohorts or with three training cohorts; within one cohort, give covariates to the selection."
         )
 
-    # Fitted first and here, so that bad input is refused before any worker starts.
-    training = line_up.like.prepare(cohort)
-    methods = line_up.methods(X, cohort, splitting.list_seed, reseed=cv is None)
-    selection = _fitted(line_up, methods[OURS], X, training, cohort, settings, splitting.list_seed)
-    doubts = doubts_about(training)
-    del training  # its matrix is as large as a fold's
+    training = line_up.like.prepare(cohort)  # refuses bad input before any worker starts
+    methods: dict[str, Any] = line_up.methods(X, cohort, splitting.list_seed, reseed=cv is None)
     n_jobs = workers_that_fit(n_jobs, len(cohort), len(cohort.candidates))
     prepare = partial(SurvivalFold, cohort, line_up.like, grid)
     parts = hold_out(methods, prepare, splits, n_jobs, "Validating" if progress else None, line_up.suits_threads)
-
-    figures = held_out_figures(parts, splits, cohort, selection, settings, grid)
-    tables, doubts, p_values = figures.tables, doubts._replace(batches=figures.batches), {}
+    shuffles = None
     if permutations:
         seeds, label = child_seeds(splitting.shuffle_seed, permutations), "Permuting" if progress else None
         shared = (methods[OURS], cohort, line_up.like, splits)
         threads = line_up.suits_threads and permutations * len(splits) < _FOLDS_WORTH_PROCESSES
-        null = pd.DataFrame(run_tasks(_shuffled_run, seeds, shared, n_jobs, label, threads=threads))
-        observed = permutation.statistics(parts, cohort)
-        p_values = {name: permutation.p_value(value, null[name]) for name, value in observed.items()}
-        if p_values["harrell_c"] > max(0.05, 1 / (permutations + 1)):  # too few shuffles alone are no evidence against
-            doubts = doubts._replace(permutation_p=p_values["harrell_c"])
-        rows = [{"metric": f"permutation_p_{name}", "estimate": p} for name, p in p_values.items()]
-        added = figure_table(rows).assign(method=OURS, evaluation="cross-validated")
-        tables |= {"permutations": null, "validation": stack([tables["validation"], added])}
+        shuffles = pd.DataFrame(run_tasks(_shuffled_run, seeds, shared, n_jobs, label, threads=threads))
 
-    where = "in left-out cohorts" if scheme == "cohorts" else "in held-out patients"
-    verdict = verdicts.survival_verdict(tables, doubts, where)
-    sentences = findings.concordance(tables, findings.scheme(settings)) + findings.across_cohorts(tables)
-    sentences += findings.adjustment(tables, settings.adjust) + findings.permutation(permutations, p_values)
-    sentences += findings.panels(tables, getattr(selection.selector, "shortest_panel_", None))
-    sentences += findings.stability(tables)
-    selection = replace(
-        selection,
-        verdict=verdict,
-        tables=tables,
-        warnings=selection.warnings + verdicts.doubt_warnings(tables, doubts),
-        findings=sentences,
-        notes=list(dict.fromkeys(selection.notes + line_up.notes + figures.notes)),
-        advice=verdicts.next_step(verdict, is_external=False) if line_up.is_ours else "",
+    # Fitted on every patient only now, since its matrix is as large as a fold's.
+    fitted = line_up.fresh_copy().learn(training, X) if line_up.is_ours else methods[OURS].fit(cohort)
+    run, stored = fitted_run(fitted, training, cohort, settings), {}
+    if line_up.is_ours:
+        size, seed = len(fitted.genes_) - len(cohort.forced), splitting.list_seed
+        stored = {name: baseline_signature(name, training, size, seed) for name in line_up.short_baselines}
+    elif (genes := methods[OURS].genes_of(fitted)) is not None:
+        run.genes = pd.DataFrame({"gene": genes})
+    _add_held_out(run, assess(parts, cohort, scheme, grid, [split.train for split in splits]), shuffles)
+    result = Validation(**concluded(run), baselines=stored, p_values=run.p_values)
+    return with_test_cohorts(
+        result, X, times=times, adjust=adjust, by=by, risk_groups=risk_groups, rivals=line_up.frozen
     )
-    external = {"times": times, "adjust": adjust, "by": by, "risk_groups": risk_groups, "rivals": line_up.frozen}
-    return Validation(**vars(with_test_cohorts(selection, X, **external)), settings=settings, p_values=p_values)
 
 
-def _split_cohort(line_up: LineUp, X: Any, y: Any, splitting: Splitting, unit: str | None) -> tuple[Cohort, list[Fold]]:
-    cohort = checked_cohort(X, y, line_up.roles(), numbers_only=line_up.is_ours)
-    require_one_row_each(cohort.ids)
-    if splitting.cv is None:
-        folds = splitting.folds
-        fewest = max(folds, math.ceil(FEWEST_EVENTS * folds / (folds - 1)))
-        cohort.outcome.require_events(fewest, f"validation in {folds} folds")
-    cohort = replace(cohort, origin=cohort.origin.in_unit(unit))
-    return splitting.of_cohort(X, cohort)
-
-
-def _fitted(
-    line_up: LineUp, method: Any, X: Any, training: Training, cohort: Cohort, settings: ValidationSettings, seed: int
-) -> Selection:
-    """The method, and the baselines that are short enough to be stored, fitted on every patient."""
-    if not line_up.is_ours:
-        fitted = method.fit(cohort.rows, outcome_array(cohort.outcome.event, cohort.outcome.time))
-        tables = {"risk_scores": patient_table(cohort)}
-        if (genes := method.genes_of(fitted)) is not None:
-            tables["genes"] = pd.DataFrame({"gene": genes})
-        warnings = verdicts.data_warnings(cohort.origin) + cohort.warnings
-        return Selection(
-            verdict=verdicts.NOT_VALIDATED, tables=tables, origin=cohort.origin, warnings=warnings, selector=fitted
-        )
-    selector = line_up.fresh_copy().learn(training, X)
-    selection = described(selector, training, cohort, settings.risk_groups, np.array(settings.times))
-    size = len(selector.genes_) - len(cohort.forced)
-    selection.baselines = {name: baseline_signature(name, training, size, seed) for name in line_up.short_baselines}
-    return selection
+def _add_held_out(run: Run, assessed: Assessment, shuffles: pd.DataFrame | None) -> None:
+    parts, rows = [part.held_out for part in assessed.parts], assessed.rows
+    run.assessment, run.shuffles = assessed, shuffles
+    run.scores["held_out_risk"] = pd.Series(assessed.means("percentile"), rows)
+    run.scores["held_out_group"] = pd.Series(assessed.groups(run.settings.risk_groups), rows)
+    if run.genes is not None:
+        run.genes["frequency"] = run.genes["gene"].map(assessed.frequencies()).fillna(0.0)
+    if shuffles is not None:
+        observed = permutation.statistics(parts, assessed.cohort)
+        run.p_values = {name: permutation.p_value(value, shuffles[name]) for name, value in observed.items()}
+    run.notes += [note for part in parts for note in part.predictions[OURS].notes]
 
 
 def _shuffled_run(

@@ -5,33 +5,25 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from survsel.cli.cohort_options import cohort_options, open_each_cohort
-from survsel.cli.comparison_options import (
+from survsel.cli.options import (
+    TIMES,
+    cohort_options,
     compared_columns,
     comparison_options,
+    open_each_cohort,
     read_rivals,
     read_signature,
     rival_files,
 )
-from survsel.cli.option_types import TIMES
-from survsel.cli.run_options import add_report, open_results, output_options
+from survsel.cli.running import add_report, open_results, output_options
 from survsel.cohort.origin import DAYS_IN
 from survsel.errors import InputError
 
 if TYPE_CHECKING:
     from survsel.model.signature import Signature
 
-_FOR_APPLY = (
-    "times",
-    "scaling",
-    "allow_missing",
-    "drop_shared",
-    "adjust",
-    "by",
-    "genes_only",
-    "risk_groups",
-    "training_time_unit",
-)
+_OF_MATCHING = ("scaling", "allow_missing", "drop_shared", "genes_only", "training_time_unit")
+_FOR_APPLY = (*_OF_MATCHING, "times", "adjust", "by", "risk_groups")
 
 
 @click.command()
@@ -60,9 +52,9 @@ def apply(**options: Any) -> None:
     SIGNATURE is a signature.json, the folder that holds it, or a CSV with the columns gene and coefficient.
     """
     from survsel.analysis import application
-    from survsel.cli.record import sentences_of, write_record
+    from survsel.cli.running import sentences_of, write_record
     from survsel.model.signature import signature_file
-    from survsel.storage.record import digest
+    from survsel.storage.folder import digest
 
     path = signature_file(options["signature"])
     signature, rivals = read_signature(path), read_rivals(options["rivals"], beside=path.parent)
@@ -88,13 +80,8 @@ def apply(**options: Any) -> None:
 def _reading(signature: "Signature", rivals: dict[str, "Signature | str"], options: dict[str, Any]) -> dict[str, Any]:
     """What the readers need to know of the formulas, to read a cohort as training was read."""
     formulas = [signature, *(rival for rival in rivals.values() if not isinstance(rival, str))]
-    preparation: Any = signature.preparation or {"transform": "none"}
-    # Another platform may come logged where training did not, or the reverse; a published formula does not say.
-    is_other_platform = options["scaling"] == "cohort" or signature.scaling == "cohort" or not signature.baselines
-    if is_other_platform and preparation["transform"] != "logcpm":
-        preparation = None
     return {
-        "preparation": preparation,
+        "preparation": signature.replay(options["scaling"]),
         "require_outcome": False,
         "prefer": signature.origin,
         "known_genes": list(dict.fromkeys(gene for formula in formulas for gene in formula.genes)),

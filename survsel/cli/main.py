@@ -2,16 +2,19 @@
 
 import signal
 from concurrent.futures import BrokenExecutor
-from importlib import import_module
 from typing import Any
 
 import click
 
 from survsel import __version__
-from survsel.cli.option_types import with_repeats_merged
+from survsel.cli.apply import apply
+from survsel.cli.listings import datasets, inspect, optimizers
+from survsel.cli.options import with_repeats_merged
+from survsel.cli.select import select
+from survsel.cli.studies import compare, reproduce
 from survsel.errors import InputError
 
-COMMANDS = ["select", "inspect", "apply", "compare", "reproduce", "datasets", "optimizers"]
+COMMANDS = {command.name: command for command in (select, inspect, apply, compare, reproduce, datasets, optimizers)}
 
 
 class Refusal(click.ClickException):
@@ -20,10 +23,10 @@ class Refusal(click.ClickException):
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return COMMANDS
+        return list(map(str, COMMANDS))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"survsel.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+        return COMMANDS.get(cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

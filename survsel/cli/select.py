@@ -5,10 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from survsel.cli.cohort_options import cohort_options, open_cohort
-from survsel.cli.comparison_options import compared_columns, comparison_options, read_rivals, rival_files
-from survsel.cli.option_types import COUNT, NAMES, SIZE, TIMES, WordOr
-from survsel.cli.run_options import add_report, cluster, open_results, run_options
+from survsel.cli.options import (
+    COUNT,
+    NAMES,
+    SIZE,
+    TIMES,
+    WordOr,
+    cohort_options,
+    compared_columns,
+    comparison_options,
+    open_cohort,
+    read_rivals,
+    rival_files,
+)
+from survsel.cli.running import add_report, cluster, open_results, run_options
 from survsel.errors import InputError, listed
 
 if TYPE_CHECKING:
@@ -16,19 +26,8 @@ if TYPE_CHECKING:
     from survsel.reporting.results import Selection
 
 _SHARED = ("optimizer", "population", "iterations")
-_FOR_SELECTOR = (
-    "penalizer",
-    "pool_size",
-    "refine",
-    "calibrate",
-    "covariates",
-    "strata",
-    "include",
-    "engine",
-    "ties",
-    "filter_p",
-    "panel",
-)
+_OF_SEARCH = ("penalizer", "pool_size", "refine", "calibrate", "engine", "ties")
+_FOR_SELECTOR = (*_OF_SEARCH, "covariates", "strata", "include", "filter_p", "panel")
 _FOR_VALIDATE = ("permutations", "times", "adjust", "by")
 
 
@@ -82,7 +81,7 @@ _FOR_VALIDATE = ("permutations", "times", "adjust", "by")
 @run_options
 def select(**options: Any) -> None:
     """Choose a short gene list, and measure on held-out patients how well it predicts."""
-    from survsel.cli.record import sentences_of, write_record
+    from survsel.cli.running import sentences_of, write_record
 
     if not options["validate"]:
         _refuse_given(("folds", "repeats", "baselines", "rivals", *_FOR_VALIDATE), "with --no-validate")
@@ -103,10 +102,9 @@ def select(**options: Any) -> None:
 
 
 def _select_genes(data: "Dataset", rivals: dict[str, Any], options: dict[str, Any]) -> "Selection":
-    from data_loaders.files.name_list import read_name_list
+    from data_loaders.files.formats import read_name_list
     from survsel.analysis.description import describe
-    from survsel.analysis.line_up import named_rivals
-    from survsel.analysis.validation import validate
+    from survsel.analysis.validation import named_rivals, validate
     from survsel.methods.cox_method import CoxMethod
 
     method = CoxMethod(

@@ -1,11 +1,15 @@
-"""X in the forms that users give it, as a table of numbers with named columns."""
+"""X and y in the forms that users give them, as a table with named columns and an outcome for each row."""
 
+import sys
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
+from survsel.cohort.dataset import Dataset
+from survsel.cohort.outcome import Outcome, checked_outcome
 from survsel.errors import InputError, listed
 
 Names = str | Iterable[str] | None
@@ -19,12 +23,8 @@ def as_names(names: Names) -> list[str]:
 
 
 def is_anndata(X: Any) -> bool:
-    return hasattr(X, "obs_names") and hasattr(X, "to_df")
-
-
-def is_dataset(X: Any) -> bool:
-    """Whether X is a `Dataset` of the readers, which this package does not import."""
-    return hasattr(X, "with_clinical") and hasattr(X, "account")
+    # Importing anndata takes a second, and whoever has such an X has done it already.
+    return "anndata" in sys.modules and isinstance(X, sys.modules["anndata"].AnnData)
 
 
 def row_names(X: Any) -> pd.Index:
@@ -35,7 +35,7 @@ def has_names(X: Any) -> bool:
     """Whether X names its columns. Those of an array, or of a table that only numbers them, go by position."""
     if isinstance(X, pd.DataFrame):
         return not isinstance(X.columns, pd.RangeIndex)
-    return isinstance(X, pd.Series) or is_anndata(X) or is_dataset(X)
+    return isinstance(X, pd.Series | Dataset) or is_anndata(X)
 
 
 def as_frame(X: Any, names: pd.Index | None = None) -> pd.DataFrame:
@@ -44,10 +44,10 @@ def as_frame(X: Any, names: pd.Index | None = None) -> pd.DataFrame:
         X = X.to_frame().T.infer_objects()
     elif is_anndata(X):
         X = X.to_df()
-    elif is_dataset(X):
+    elif isinstance(X, Dataset):
         X = X.X
     elif not isinstance(X, pd.DataFrame):
-        values = X.toarray() if hasattr(X, "toarray") else np.asarray(X)
+        values = X.toarray() if issparse(X) else np.asarray(X)
         if values.ndim != 2:
             raise InputError(
                 f"X must be a table with one row for each patient, but its shape is {values.shape}. Reshape your data."
@@ -71,8 +71,8 @@ def annotations_of(X: Any) -> pd.DataFrame | None:
     """The clinical columns that AnnData and a Dataset keep beside their genes."""
     if is_anndata(X):
         return X.obs
-    if is_dataset(X):
-        return X.clinical.drop(columns=list(X.endpoints), errors="ignore")
+    if isinstance(X, Dataset):
+        return X.clinical
     return None
 
 
@@ -114,7 +114,7 @@ def _in_row_order(table: Any, rows: pd.Index, what: str) -> Any:
 
 def paired(table: Any, X: Any, what: str = "y") -> Any:
     """``table`` in the order of X's rows: by name if both name their rows, and by position if either is an array."""
-    if isinstance(X, pd.DataFrame | pd.Series) or has_names(X):
+    if isinstance(X, pd.DataFrame) or has_names(X):
         return _in_row_order(table, row_names(X), what)
     return table
 
@@ -146,3 +146,36 @@ def as_numbers(frame: pd.DataFrame) -> np.ndarray:
         if not np.isfinite(values.sum()) and (infinite := np.isinf(values).any(axis=0)).any():
             raise InputError(f"These columns hold an infinite value: {listed(frame.columns[infinite])}.")
     return values
+
+
+def own_outcome(X: Any, y: Any) -> Any:
+    """y in the order of X, or without it a Dataset's own, or the columns event and time of AnnData's obs."""
+    if y is None and is_anndata(X) and {"event", "time"} <= set(X.obs.columns):
+        return X.obs
+    return X.y if y is None and isinstance(X, Dataset) else paired(y, X)
+
+
+def as_outcome(y: Any, X: Any) -> Outcome:
+    """The checked outcome of each row of X."""
+    return checked_outcome(_required(own_outcome(X, y)), row_names(X))
+
+
+def as_labels(y: Any, X: Any) -> np.ndarray:
+    """One checked class label for each row of X."""
+    y, rows = _required(own_outcome(X, y)), row_names(X)
+    labels = np.asarray(y)
+    if labels.ndim != 1 or labels.dtype.names:
+        raise InputError("y must hold one class label for each row. For survival outcomes use the Cox objective.")
+    if len(labels) != len(rows):
+        raise InputError(f"The lengths differ: X has {len(rows)} rows, but y has {len(labels)}.")
+    if (missing := pd.isna(np.asarray(y, object))).any():
+        raise InputError(f"The class is missing for rows {listed(rows[missing])}. Correct or drop them.")
+    if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
+        raise InputError("y holds continuous values, but KNN needs class labels.")
+    return labels
+
+
+def _required(y: Any) -> Any:
+    if y is None:
+        raise InputError("Fitting requires y to be passed, but the target y is None. Give each patient's outcome.")
+    return y

@@ -1,218 +1,250 @@
-"""From a user's X and y to a `Cohort`, through the checks that keep a held-out figure honest."""
+"""The one way in: any form of X and y becomes a `Cohort`, and `admit` decides what counts as a gene and a patient."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from survsel.cohort.clinical_columns import MOST_LEVELS
 from survsel.cohort.cohort import Cohort, Roles
-from survsel.cohort.frames import annotations_of, as_numbers, columns_named, has_names, is_dataset, with_annotations
-from survsel.cohort.leaked_outcomes import follows_outcome
-from survsel.cohort.leaks import find_non_genes
+from survsel.cohort.dataset import Account, Dataset
+from survsel.cohort.frames import annotations_of, as_frame, as_numbers, columns_named, has_names, own_outcome
+from survsel.cohort.leaks import find_non_genes, require_known_at_start
 from survsel.cohort.levels import stratum_labels
 from survsel.cohort.names import find_names
-from survsel.cohort.origin import Origin
-from survsel.cohort.outcome import Outcome, as_outcome, origin_of, own_outcome
-from survsel.cohort.repeats import REPLICATES, are_replicates, find_repeats, find_shared, link_rows, merge_repeats
-from survsel.errors import InputError, counted, listed, require_choice
-from survsel.memory import fits_at_once
+from survsel.cohort.origin import REPLICATES, TRANSFORMS, Origin, Preparation
+from survsel.cohort.outcome import checked_outcome, named_in
+from survsel.cohort.patients import first_samples, with_own_ids, without_shared
+from survsel.cohort.pooling import common_preparation, unlike_follow_up
+from survsel.cohort.transform import PLAINLY_UNLOGGED, choose_transform, most_strays, sample_of, transform_in_place
+from survsel.errors import InputError, about, counted, listed, require_choice
+from survsel.workers import fits_at_once
+
+_BLOCK = 2000  # columns searched for gaps at a time
 
 
-def checked_cohort(X: Any, y: Any, roles: Roles, numbers_only: bool = True) -> Cohort:
-    """The cohort, with columns that are no genes set aside and repeats of a patient marked.
-
-    Unless ``numbers_only``, columns of text need no role, as for an estimator that codes them itself.
-    """
-    require_choice("replicates", roles.replicates, REPLICATES)
-    if is_dataset(X) and len(X.cohorts) > 1 and roles.cohort is None:
+def training_cohort(X: Any, y: Any, roles: Roles, numbers_only: bool = True) -> Cohort:
+    """Patients to learn from. Unless ``numbers_only``, columns of text need no role, as an estimator may code them."""
+    if isinstance(X, Dataset) and len(X.cohorts) > 1 and roles.cohort is None:
         raise InputError(
             'These data hold several cohorts, which need their own scaling: use CoxSelector(cohort="cohort").'
         )
-    y = own_outcome(X, y)
-    frame, outcome = with_annotations(X, roles.clinical), as_outcome(y, X)
-    roles, notes = _as_spelt(roles, frame.columns)
-    clinical = _clinical_columns(frame, annotations_of(X), roles, outcome)
-    is_gene = ~frame.columns.isin([*roles.clinical, *roles.scores])
-    if roles.candidates is not None:
-        is_gene &= frame.columns.isin([*roles.candidates, *roles.include])
+    cohort = as_cohort(X, y, roles, numbers_only and roles.candidates is None)
+    fits_at_once(*cohort.matrix.shape)
+    if isinstance(X, Dataset):
+        X.require_predictors([name for name in roles.clinical if name not in X.X])
+    predictors = columns_named(cohort.clinical, roles.clinical, "covariates, strata or cohort columns")
+    require_known_at_start(predictors, cohort.outcome, roles.covariates)
+    cohort = replace(cohort, roles=_as_spelt(cohort), stratum=stratum_labels(predictors, roles.strata))
+    cohort = admit(cohort)
+    offered, genes = cohort.candidates, cohort.genes
+    if cohort.roles.candidates is not None:
+        offered = offered[genes[offered].isin(cohort.roles.candidates)]
+    forced = genes.get_indexer(cohort.roles.include)
+    return replace(cohort, candidates=np.setdiff1d(offered, forced, assume_unique=True), forced=forced)
+
+
+def cohorts_to_score(X: Any, y: Any, roles: Roles, replay: Preparation | None) -> dict[str, Cohort]:
+    """Each new cohort by its name, from any of the forms that `apply` takes. ``replay`` is training's preparation."""
+    if isinstance(X, Dataset) and X.cohorts and y is None:
+        X = X.cohorts
+    if not isinstance(X, Mapping):
+        whole = as_cohort(X, y, roles, numbers_only=False)
+        given = whole.each_study() if roles.cohort else {whole.origin.name or "cohort": whole}
+    elif not X or y is not None:
+        raise InputError("Give several cohorts as {name: Dataset} or {name: (X, y)}, with no other y.")
+    else:
+        pairs = {str(name): pair if isinstance(pair, tuple) else (pair, None) for name, pair in X.items()}
+        given = {name: as_cohort(X, y, replace(roles, cohort=None), False) for name, (X, y) in pairs.items()}
+    cohorts = {}
+    for name, cohort in given.items():
+        own = Account(warnings=list(cohort.account.warnings), exclusions=dict(cohort.account.exclusions))
+        with about(name if len(given) > 1 else ""):
+            cohorts[name] = admit(replace(cohort, account=own), replay, only_scored=True)
+    return cohorts
+
+
+def as_cohort(X: Any, y: Any, roles: Roles, numbers_only: bool = True) -> Cohort:
+    """X and y as they are, parted into genes and clinical columns. A Dataset brings what its reader learnt."""
+    y, frame, annotations = own_outcome(X, y), as_frame(X), annotations_of(X)
+    if isinstance(X, Dataset) and y is not None and y is X.y and not X.is_survival:
+        raise InputError(f"{X.name} has class labels, but a signature predicts survival.")
+    outcome = None if y is None else checked_outcome(y, frame.index)
+    is_clinical = frame.columns.isin([*roles.clinical, *roles.compared])
     if not numbers_only:
-        is_gene &= frame.dtypes.map(pd.api.types.is_numeric_dtype).to_numpy(bool)
-    genes = _columns_at(frame, np.flatnonzero(is_gene))
-    fits_at_once(*genes.shape)
-    cohort = Cohort(
-        matrix=as_numbers(genes),
-        rows=np.arange(len(frame)),
-        genes=genes.columns,
-        candidates=np.flatnonzero(~genes.columns.isin(roles.include)),
-        forced=genes.columns.get_indexer(roles.include),
-        clinical=clinical,
-        outcome=outcome,
-        study=stratum_labels(clinical, roles.cohort_columns),
-        stratum=stratum_labels(clinical, roles.strata),
-        person=np.arange(len(frame)),
-        roles=roles,
-        origin=origin_of_data(X, y),
-        array_columns=None if has_names(X) else frame.shape[1],
-        notes=notes,
-    )
-    if is_dataset(X) and y is X.y:  # its reader has made the same checks
-        return replace(cohort, warnings=list(X.account.warnings))
-    return _with_repeats_marked(_without_non_genes(cohort))
-
-
-def origin_of_data(X: Any, y: Any) -> Origin:
-    """What X and y together tell of how they were recorded and read."""
-    if not is_dataset(X):
-        return Origin() if y is None else origin_of(y)
-    recorded = X.origin if y is None else origin_of(y)
+        is_clinical |= ~frame.dtypes.map(pd.api.types.is_numeric_dtype).to_numpy(bool)
+    places, clinical = np.flatnonzero(~is_clinical), frame.loc[:, is_clinical]
+    if not len(places):
+        raise InputError("X has no column of numbers left to take for genes.")
+    is_run = places[-1] - places[0] == len(places) - 1  # pandas copies unless it is given a slice
+    genes = frame.iloc[:, slice(places[0], places[-1] + 1) if is_run else places]
+    if annotations is not None:
+        if not annotations.index.equals(frame.index):  # a Dataset whose rows have been edited
+            annotations = annotations.reindex(frame.index)
+        clinical = pd.concat([clinical, annotations.drop(columns=clinical.columns, errors="ignore")], axis=1)
+    cohort = Cohort.of(as_numbers(genes), genes.columns, clinical, outcome, roles=roles, endpoints=("event", "time"))
+    cohort = replace(cohort, study=stratum_labels(clinical, roles.cohort_columns))
+    if not isinstance(X, Dataset):
+        origin = Origin() if y is None else named_in(y)
+        return replace(cohort, origin=origin, array_columns=None if has_names(X) else frame.shape[1])
+    X.require_predictors([name for name in [*roles.clinical, *roles.compared] if name in X.clinical])
     return replace(
-        X.origin, endpoint=recorded.endpoint, outcome_columns=recorded.outcome_columns, time_unit=recorded.time_unit
+        cohort,
+        roles=replace(roles, replicates=roles.replicates or X.origin.replicates, transform=None),
+        origin=X.origin_with(outcome),
+        account=Account(warnings=list(X.account.warnings), exclusions=dict(X.account.exclusions)),
+        endpoints=X.endpoints,
     )
 
 
-def require_one_row_each(ids: pd.Index) -> None:
-    """Refuse patients who would count twice, or sit on both sides of a split."""
-    if not ids.is_unique:
-        raise InputError(
-            f"The patients {listed(ids[ids.duplicated()].unique())} have several rows in X. Keep one row each, or "
-            "reset the index if they are different patients."
-        )
-
-
-def _as_spelt(roles: Roles, columns: pd.Index) -> tuple[Roles, list[str]]:
-    """The roles with each gene spelt as X spells it, and a note on candidates that X lacks."""
+def _as_spelt(cohort: Cohort) -> Roles:
+    """The roles with each gene spelt as X spells it."""
+    roles, columns = cohort.roles, cohort.genes
     spelt = find_names([*roles.include, *(roles.candidates or ()), *roles.as_genes], columns)
-    if absent := [gene for gene in roles.include if gene not in spelt]:
-        raise InputError(f"The data lack these forced genes: {listed(absent, 20)}.")
-    include = list(dict.fromkeys(spelt[gene] for gene in roles.include))
+    include = list(dict.fromkeys(spelt.get(gene, gene) for gene in roles.include))
     given = pd.Index([*roles.clinical, *include])
     if not given.is_unique:
-        twice = listed(given[given.duplicated()])
-        raise InputError(f"Give {twice} one role: covariate, stratum, cohort or forced gene.")
+        raise InputError(
+            f"Give {listed(given[given.duplicated()])} one role: covariate, stratum, cohort or forced gene."
+        )
+    if absent := [gene for gene in roles.include if gene not in spelt]:
+        raise InputError(f"The data lack these forced genes: {listed(absent, 20)}.")
     roles = replace(roles, include=include, as_genes=[spelt.get(gene, gene) for gene in roles.as_genes])
     if roles.candidates is None:
-        return roles, []
+        return roles
     absent = [gene for gene in roles.candidates if gene not in spelt]
     if len(absent) == len(roles.candidates):
         raise InputError(f"None of the candidates ({listed(absent)}) is among the genes ({listed(columns, 3)}).")
-    notes = [f"The data lack {len(absent)} of the candidates: {listed(absent)}."] if absent else []
-    return replace(roles, candidates=[spelt[gene] for gene in roles.candidates if gene in spelt]), notes
+    if absent:
+        cohort.account.note(f"The data lack {len(absent)} of the candidates: {listed(absent)}.")
+    return replace(roles, candidates=[spelt[gene] for gene in roles.candidates if gene in spelt])
 
 
-def _clinical_columns(
-    frame: pd.DataFrame, annotations: pd.DataFrame | None, roles: Roles, outcome: Outcome
-) -> pd.DataFrame:
-    clinical = columns_named(frame, roles.clinical, "covariates, strata or cohort columns")
-    require_known_at_start(clinical, outcome, roles.covariates)
-    return clinical_table(frame, annotations, [*roles.clinical, *roles.scores])
+def admit(
+    cohort: Cohort, replay: Preparation | None = None, only_scored: bool = False, samples: pd.Index | None = None
+) -> Cohort:
+    """The cohort with only genes as candidates, its values on a log scale, and each patient once.
 
-
-def clinical_table(frame: pd.DataFrame, annotations: pd.DataFrame | None, wanted: Sequence[str]) -> pd.DataFrame:
-    """Those of the ``wanted`` columns that X has, then the other clinical columns that came with it."""
-    clinical = frame[[name for name in dict.fromkeys(wanted) if name in frame]]
-    if annotations is None:
-        return clinical
-    return pd.concat([clinical, annotations.drop(columns=[*clinical, "event", "time"], errors="ignore")], axis=1)
-
-
-def require_known_at_start(clinical: pd.DataFrame, outcome: Outcome, covariates: Sequence[str] | None = None) -> None:
-    """Refuse a clinical predictor that was derived from the outcome.
-
-    The levels of the ``covariates`` (by default, of every column) are judged too. Strata may differ without limit.
+    Every reader and every analysis comes through here, and a cohort that has been admitted passes again unchanged.
+    One that is ``only_scored`` loses no gene for its values. A reader gives the names that the ``samples`` have in its
+    file; the matrix is then its own, and is changed in place.
     """
-    numbers = clinical.select_dtypes(["number", "bool"])
-    found = find_non_genes(as_numbers(numbers), list(numbers), outcome.event, outcome.time)
-    reasons = {column.name: column.reason for column in found if column.kind == "outcome"}
-    for name in clinical if covariates is None else covariates:
-        codes, levels = pd.factorize(clinical[name])
-        groups = (codes == code for code in range(len(levels)))
-        if len(levels) <= MOST_LEVELS and any(follows_outcome(group, outcome.event, outcome.time) for group in groups):
-            reasons.setdefault(name, "its levels follow the status or the survival time")
-    for name, reason in reasons.items():
-        raise InputError(
-            f"The column {name} cannot be a predictor, because {reason}. A covariate or stratum must be known at the "
-            "start of follow-up: leave it out."
-        )
+    if cohort.roles.replicates is not None:
+        require_choice("replicates", cohort.roles.replicates, REPLICATES)
+    needs_totals = "logcpm" in (cohort.roles.transform, cohort.roles.transform and (replay or {}).get("transform"))
+    if not isinstance(cohort.y, np.ndarray) and (needs_totals or not only_scored):
+        cohort = _without_non_genes(cohort, only_scored)
+    if cohort.roles.transform is not None:
+        cohort = _on_log_scale(cohort, replay, only_scored, is_own=samples is not None)
+    cohort = _each_patient_once(cohort, samples)
+    return cohort if only_scored else _without_sparse_genes(cohort)
 
 
-def _columns_at(frame: pd.DataFrame, places: np.ndarray) -> pd.DataFrame:
-    if not len(places):
-        raise InputError("X has no column of numbers left to choose genes from.")
-    is_run = places[-1] - places[0] == len(places) - 1  # pandas copies unless it is given a slice
-    return frame.iloc[:, slice(places[0], places[-1] + 1) if is_run else places]
-
-
-def _without_non_genes(cohort: Cohort) -> Cohort:
-    outcome, studies = cohort.outcome, cohort.study if cohort.roles.cohort else None
-    trusted = {*cohort.roles.as_genes, *cohort.roles.include, *cohort.origin.as_genes}
-    found = find_non_genes(cohort.matrix, cohort.genes, outcome.event, outcome.time, studies)
-    warnings = [
-        f"{column.name} was kept as a gene, as asked, although {column.reason}."
-        for column in found
-        if column.name in trusted and column.kind == "outcome"
-    ]
+def _without_non_genes(cohort: Cohort, only_scored: bool) -> Cohort:
+    """Outcomes under any name, and clinical measurements, join the clinical columns."""
+    trusted, account = cohort.named_genes, cohort.account
+    values = cohort.matrix if len(cohort) == len(cohort.matrix) else cohort.matrix[cohort.rows]
+    found = find_non_genes(values, cohort.genes, None if only_scored else cohort.survival, cohort.study)
+    for column in found:
+        warning = f"{column.name} was kept as a gene, as asked, although {column.reason}."
+        if column.name in trusted and column.kind == "outcome" and warning not in account.warnings:
+            account.warn(warning)
     found = [column for column in found if column.name not in trusted]
+    if len(found) == len(cohort.genes):
+        raise InputError(f"There are no genes: {found[0].name} was set aside because {found[0].reason}, like the rest.")
     for reason in dict.fromkeys(column.reason for column in found):
         names = listed((column.name for column in found if column.reason == reason), 20)
-        warnings.append(f"Set aside as no gene: {names}, because {reason}. Name it in as_genes to keep it.")
-    aside = cohort.genes.get_indexer([column.name for column in found])
+        account.warn(f"Set aside {names} as no gene, because {reason}. --as-genes (as_genes) brings a gene back.")
+    aside = [column.name for column in found]
     return replace(
         cohort,
-        candidates=np.setdiff1d(cohort.candidates, aside, assume_unique=True),
-        set_aside=[column.name for column in found if column.kind == "outcome"],
-        warnings=warnings,
+        candidates=np.flatnonzero(~cohort.genes.isin(aside)),
+        clinical=cohort.clinical.assign(
+            **{name: cells.to_numpy() for name, cells in cohort.table(aside).items() if name not in cohort.clinical}
+        ),
+        endpoints=(*cohort.endpoints, *(column.name for column in found if column.kind == "outcome")),
     )
 
 
-def _with_repeats_marked(cohort: Cohort) -> Cohort:
-    how = cohort.roles.replicates
-    if how == "separate" or not len(cohort.candidates):
-        return cohort
-    is_whole = len(cohort.candidates) == len(cohort.genes)
-    values = cohort.matrix if is_whole else cohort.matrix[:, cohort.candidates]
-    within = _repeats_within(cohort, values)
-    person = _repeats_between(cohort, values, within)
-    repeats = np.flatnonzero(person != cohort.rows)
-    if not len(repeats):
-        return cohort
-    pairs = listed((f"{cohort.ids[row]} = {cohort.ids[person[row]]}" for row in repeats), 3)
-    found = f"{counted(len(repeats), 'row')} of X repeated a patient, by their values and outcome ({pairs})"
-    if how == "refuse" or (how == "mean" and not are_replicates(values, within).all()):
-        raise InputError(
-            f"{found}, and one patient must not count twice. Keep one sample each, or set replicates to 'first', or to "
-            "'separate' if they are different patients."
+def _on_log_scale(cohort: Cohort, replay: Preparation | None, only_scored: bool, is_own: bool) -> Cohort:
+    """Each study is judged by its own values."""
+    matrix, preparations = cohort.matrix, []
+    is_gene = np.isin(np.arange(len(cohort.genes)), cohort.candidates)
+    for name, study in cohort.each_study().items():
+        transform, why = str(cohort.roles.transform), "as asked"
+        if transform == "auto":
+            sample = sample_of(matrix, study.rows, cohort.candidates)
+            transform, why = choose_transform(sample, replay, is_own)
+        # Of a table in Python that needs no transform, nobody knows what it has had.
+        is_known = is_own or cohort.roles.transform != "auto"
+        preparation: Preparation = {"transform": "none"} if is_known else {}
+        if transform != "none":
+            matrix = matrix.copy() if matrix is cohort.matrix and not is_own else matrix
+            values = matrix if len(study) == len(matrix) else matrix[study.rows]
+            preparation = transform_in_place(values, is_gene, transform, replay)
+            if values is not matrix:
+                matrix[study.rows] = values
+            cohort.account.note(f"Applied {TRANSFORMS[transform]}{name and f' to {name}'}, {why}.")
+        elif is_own:
+            cohort.account.say(f"Applied no transform, {why or 'as the values look logged already'}.")
+        preparations.append(preparation)
+    if cohort.roles.transform == "auto" and not only_scored:
+        high = cohort.genes[is_gene & (np.fmax.reduce(matrix) > PLAINLY_UNLOGGED)]
+        if 0 < len(high) <= most_strays(len(cohort.candidates)):
+            cohort.account.warn(
+                f"The values look logged, but those of {listed(high)} pass {PLAINLY_UNLOGGED}. Correct them, or leave "
+                "them out (--not-genes) if they are no genes."
+            )
+    return replace(cohort, matrix=matrix, origin=replace(cohort.origin, preparation=common_preparation(preparations)))
+
+
+def _each_patient_once(cohort: Cohort, samples: pd.Index | None) -> Cohort:
+    """Replicates are merged within each study, and a patient who is in two studies counts in the first."""
+    names, first = cohort.ids if samples is None else samples, np.arange(len(cohort))
+    for name, study in cohort.each_study().items():
+        places = np.flatnonzero(cohort.study == name)
+        first[places] = places[first_samples(study, names[places])]
+    later = np.flatnonzero(first != np.arange(len(cohort)))
+    if len(later):
+        is_mean, matrix = cohort.roles.replicates != "first", cohort.matrix
+        matrix = matrix.copy() if is_mean and samples is None else matrix
+        for place in np.unique(first[later]) if is_mean else ():
+            matrix[cohort.rows[place]] = pd.DataFrame(matrix[cohort.rows[first == place]]).mean()
+        pairs = listed((f"{names[place]} with {names[first[place]]}" for place in later), 5)
+        cohort.account.warn(
+            f"{counted(len(set(first[later])), 'patient')} had several samples, which were merged, "
+            f"{'by their mean' if is_mean else 'keeping the first'}: {pairs}."
         )
-    matrix = cohort.matrix
-    if how == "mean":
-        kept, means = merge_repeats(matrix, within, "mean")
-        matrix = matrix.copy()
-        matrix[kept] = means
-    warning = f"{found}. Each patient counts once, with {'their mean' if how == 'mean' else 'the first row'}."
-    origin = replace(cohort.origin, exclusions={**cohort.origin.exclusions, "Repeats of a patient": len(repeats)})
-    return replace(cohort, matrix=matrix, person=person, origin=origin, warnings=[*cohort.warnings, warning])
-
-
-def _repeats_within(cohort: Cohort, values: np.ndarray) -> np.ndarray:
-    """For each row, the first row of the same patient in the same cohort."""
-    first = cohort.rows.copy()
-    for name in cohort.studies:
-        rows = np.flatnonzero(cohort.study == name)
-        own, outcome = values if len(rows) == len(values) else values[rows], cohort.outcome[rows]
-        first[rows] = rows[find_repeats(own, outcome.event, outcome.time)]
-    return first
-
-
-def _repeats_between(cohort: Cohort, values: np.ndarray, within: np.ndarray) -> np.ndarray:
-    """The same over all the cohorts."""
+        cohort.account.exclusions["Samples merged with another of the same patient"] = len(later)
+        cohort = replace(cohort, matrix=matrix).among(np.unique(first))
     if len(cohort.studies) < 2:
-        return within
-    first, members = within.copy(), [np.flatnonzero(cohort.study == name) for name in cohort.studies]
-    sides = [(pd.DataFrame(values[rows]), cohort.outcome.event[rows], cohort.outcome.time[rows]) for rows in members]
-    for one, other in combinations(range(len(sides)), 2):
-        ours, theirs = find_shared(*sides[one], *sides[other]).T
-        link_rows(first, np.column_stack((members[one][ours], members[other][theirs])))
-    return first
+        return cohort
+    studies = cohort.each_study()
+    if cohort.roles.transform is not None and (doubt := unlike_follow_up(studies)):
+        cohort.account.warn(doubt)
+    if cohort.roles.replicates != "separate":
+        studies = without_shared(studies)
+    kept = [with_own_ids(study, name, list(studies.values())) for name, study in studies.items()]
+    ids = pd.concat([study.ids.to_series(study.rows) for study in kept]).sort_index()
+    cohort = cohort.among(np.isin(cohort.rows, ids.index))
+    return replace(cohort, clinical=cohort.clinical.set_axis(pd.Index(ids)))
+
+
+def _without_sparse_genes(cohort: Cohort) -> Cohort:
+    """A gene must be measured for half the patients of some study. One that the user named needs only one value."""
+    is_named, is_usable = cohort.genes.isin(cohort.named_genes), np.zeros(len(cohort.genes), bool)
+    members = [cohort.rows[cohort.study == name] for name in cohort.studies]
+    for start in range(0, len(cohort.genes), _BLOCK):
+        part = slice(start, start + _BLOCK)
+        is_known = ~np.isnan(cohort.matrix[:, part])
+        for rows in members:
+            known = len(rows) if is_known.all() else is_known[rows].sum(axis=0)
+            is_usable[part] |= known >= np.where(is_named[part], 1, len(rows) / 2)
+    sparse = cohort.candidates[~is_usable[cohort.candidates]]
+    if len(sparse) == len(cohort.candidates):
+        raise InputError("Every gene is missing for most patients. Check the data.")
+    if len(sparse):
+        names = listed(cohort.genes[sparse])
+        cohort.account.note(f"Dropped {counted(len(sparse), 'gene')} missing for most patients: {names}.")
+    return replace(cohort, candidates=cohort.candidates[is_usable[cohort.candidates]])

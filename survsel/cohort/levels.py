@@ -13,7 +13,7 @@ from survsel.errors import InputError, listed
 _ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4"}
 
 
-def _text(value: object) -> str:
+def level_text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value).removesuffix(".0")
@@ -21,7 +21,7 @@ def _text(value: object) -> str:
 
 def level_key(cell: object, column: object) -> str:
     """What the spellings of one level share: ``II`` and ``ii``; ``Stage II`` and ``2``; ``M`` and ``Male``."""
-    key = " ".join(unicodedata.normalize("NFKC", _text(cell)).casefold().split())
+    key = " ".join(unicodedata.normalize("NFKC", level_text(cell)).casefold().split())
     if re.search("stage|grade", str(column).lower()):
         key = re.sub(r"^(stage|grade|g)[ _]?(?=[\div])", "", key)
         return re.sub(r"^(iv|i{1,3})(?=[a-c]?\d?$)", lambda numeral: _ROMAN[numeral[0]], key)
@@ -34,7 +34,7 @@ def as_levels(column: pd.Series, known: Collection[str] = ()) -> np.ndarray:
     A level is spelt as in ``known``, or else as most of its patients have it.
     """
     codes, values = pd.factorize(column)
-    texts = [_text(value) for value in values]
+    texts = [level_text(value) for value in values]
     counts = np.bincount(codes[codes >= 0], minlength=len(texts))
     by_use = [text for _, text in sorted(zip(-counts, texts, strict=True))]
     spellings: dict[str, str] = {}
@@ -55,5 +55,16 @@ def stratum_labels(frame: pd.DataFrame, strata: Sequence[str], known: Collection
                 f"The stratum {name} is missing for patients {listed(frame.index[column.isna()])}. "
                 "Fill it in, or drop them."
             )
-    rows = zip(*(map(_text, columns[name]) for name in strata), strict=True)
+    rows = zip(*(map(level_text, columns[name]) for name in strata), strict=True)
     return as_levels(pd.Series([" / ".join(row) for row in rows], dtype=object, name=strata[0]), known)
+
+
+def is_text(cells: pd.Series) -> bool:
+    return any(isinstance(cell, str) for cell in cells)
+
+
+def typed(cells: pd.Series, levels: Collection[str] = ()) -> pd.Series:
+    """Numbers if all are and there are no known ``levels``; else text, spelt like those."""
+    if not levels and not is_text(cells):
+        return cells.astype(float)
+    return pd.Series(as_levels(cells, levels), cells.index, object).where(cells.notna())

@@ -1,4 +1,4 @@
-"""One gene under different names: respelt, or measured by probes that share a symbol."""
+"""One gene or patient under different names: respelt, by barcode, or measured by probes that share a symbol."""
 
 import re
 from collections import defaultdict
@@ -19,6 +19,10 @@ COLLISION = (
 _ENSEMBL_VERSION = re.compile(r"^(ENS[A-Z]*\d+)\.\d+$")
 _VALID_START = re.compile(r"[^\W\d_]|\.(?!\d)")
 _INVALID = re.compile(r"[^\w.]")
+_BARCODE = re.compile(
+    r"(?P<patient>TCGA[-._]\w\w[-._][A-Z\d]{4}|TARGET[-._]\d\d[-._][A-Z\d]{6})([-._](?P<type>\d\d)[A-Z]?([-._].*)?)?",
+    re.IGNORECASE,
+)
 
 
 def r_name(name: str) -> str:
@@ -85,9 +89,13 @@ def match_genes(
     """The values of those ``genes`` that the frame has, under these names, and notes on how they were matched.
 
     A gene is found by its own name, or else by symbol: ``gene_symbols`` are those of ``genes``, and ``frame_symbols``
-    those of the frame's columns.
+    those of the frame's columns. Platforms number their probes alike, so a name does not count if the symbols differ.
     """
-    by_name = find_names(genes, list(frame.columns))
+    by_name = {
+        gene: column
+        for gene, column in find_names(genes, list(frame.columns)).items()
+        if len({spelling_key(symbol) for symbol in (gene_symbols.get(gene), frame_symbols.get(column)) if symbol}) < 2
+    }
     sources = {gene: [column] for gene, column in by_name.items()}
     absent = {gene: gene_symbols.get(gene, gene) for gene in genes if gene not in by_name}
     if absent and (gene_symbols or frame_symbols):
@@ -109,3 +117,32 @@ def match_genes(
         values = average_probes(values, np.repeat(np.arange(len(found)), [len(sources[gene]) for gene in found]))
         notes.append(PROBE_RULE)
     return pd.DataFrame(values, frame.index, found), notes
+
+
+def barcode(name: str) -> str | None:
+    """The name as a TCGA or TARGET barcode in its usual spelling, if it is one."""
+    return re.sub(r"[._]", "-", name.upper()) if _BARCODE.fullmatch(name) else None
+
+
+def is_accession(name: str) -> bool:
+    """Whether an ID names one sample in all the world: a barcode, or GEO's GSM number."""
+    return bool(barcode(name) or re.fullmatch(r"GSM\d+", name))
+
+
+def patient_barcode(code: str) -> str:
+    return "-".join(code.split("-")[:3])
+
+
+def sample_type(name: str) -> int:
+    """A barcode's sample type: 1 to 9 tumour, 10 to 19 normal, 20 to 29 control. Any other name counts as 1."""
+    found = _BARCODE.fullmatch(name)
+    return int(found["type"] or 1) if found else 1
+
+
+def is_tumour(name: str) -> bool:
+    return not 10 <= sample_type(name) <= 29
+
+
+def patient_key(name: object) -> str:
+    """What the IDs of one patient share, however they are spelt and whichever sample a barcode names."""
+    return patient_barcode(code) if (code := barcode(str(name))) else spelling_key(str(name) or "_")

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple, TypedDict
 from survsel.errors import InputError, require_choice
 
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
+REPLICATES = ("mean", "first", "refuse", "separate")
+TRANSFORMS = {"none": "no transform", "log2": "log2(x + 1)", "logcpm": "log2(counts per million + 1)"}
 
 
 class Endpoint(NamedTuple):
@@ -50,14 +52,17 @@ class Origin:
     time_unit : str or None
         A key of `DAYS_IN`.
     preparation : Preparation
+        Empty if it is not known what was done to the values.
     symbols : dict
         Gene symbols by the name of the column.
-    exclusions : dict
-        How many samples were left out, by the reason, in the order of the steps.
     as_genes : tuple of str
         Columns that the user declared to be genes, whatever the checks find.
+    replicates : str or None
+        What the user said to do with several samples of a patient.
     placeholder_genes : bool
         Whether the genes' names identify no real gene.
+    is_unit_stated : bool
+        Whether the user or a catalogue gave the time unit, as opposed to a column's name.
     """
 
     name: str = ""
@@ -66,9 +71,10 @@ class Origin:
     time_unit: str | None = None
     preparation: Preparation = field(default_factory=lambda: Preparation())
     symbols: Mapping[str, str] = field(default_factory=dict, repr=False)
-    exclusions: Mapping[str, int] = field(default_factory=dict)
     as_genes: tuple[str, ...] = ()
+    replicates: str | None = None
     placeholder_genes: bool = False
+    is_unit_stated: bool = False
 
     def in_unit(self, stated: str | None) -> "Origin":
         """With the time unit that the user stated, which must not contradict a known one."""
@@ -77,4 +83,4 @@ class Origin:
         require_choice("The time unit", stated, DAYS_IN)
         if self.time_unit not in (None, stated):
             raise InputError(f"The times are known to be in {self.time_unit}, not {stated}. Leave the unit out.")
-        return replace(self, time_unit=stated)
+        return replace(self, time_unit=stated, is_unit_stated=True)

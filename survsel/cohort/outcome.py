@@ -1,14 +1,14 @@
 """Outcomes: the forms that users give them in, and the checks that every fit relies on."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from survsel.cohort import vocabulary
-from survsel.cohort.frames import annotations_of, is_dataset, paired, row_names
 from survsel.cohort.origin import Origin
 from survsel.errors import InputError, listed
 
@@ -22,16 +22,53 @@ _ENTRY = re.compile(r"(^|_)(entry|enter|start|tstart|trunc\w*|left|time0|t0)(_|$
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """Right-censored follow-up: ``event`` (n,) of bool, and ``time`` (n,) of float."""
+    """Right-censored follow-up: ``event`` (n,) of bool, and ``time`` (n,) of float. Outside `cox` it is passed whole.
+
+    ``competing`` (n,) flags those whose follow-up ended in another event, which rules out this one.
+    """
 
     event: np.ndarray
     time: np.ndarray
+    competing: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
+
+    def __post_init__(self) -> None:
+        if not np.size(self.competing):
+            object.__setattr__(self, "competing", np.zeros(np.shape(self.time), bool))
+
+    @classmethod
+    def of(cls, y: Any) -> "Outcome":
+        """From a table with the fields event and time, unchecked."""
+        return cls(np.asarray(y["event"], bool), np.asarray(y["time"], float))
+
+    @classmethod
+    def joined(cls, outcomes: Iterable["Outcome"]) -> "Outcome":
+        return cls(*map(np.concatenate, zip(*(vars(outcome).values() for outcome in outcomes), strict=True)))
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: Any) -> "Outcome":
-        return Outcome(self.event[rows], self.time[rows])
+        return Outcome(*(values[rows] for values in vars(self).values()))
+
+    def scaled(self, factor: float) -> "Outcome":
+        """In another unit of time."""
+        return replace(self, time=self.time * factor)
+
+    def until(self, end: float) -> "Outcome":
+        """As if follow-up had stopped at ``end``."""
+        is_seen = self.time <= end
+        return Outcome(self.event & is_seen, np.minimum(self.time, end), self.competing & is_seen)
+
+    def as_array(self) -> np.ndarray:
+        """scikit-survival's structured (event, time) array."""
+        y = np.empty(len(self), [("event", bool), ("time", float)])
+        y["event"], y["time"] = self.event, self.time
+        return y
+
+    @property
+    def keys(self) -> np.ndarray:
+        """One number for each patient, equal for those who have the same status and time."""
+        return self.time + 1j * self.event
 
     @property
     def n_events(self) -> int:
@@ -47,9 +84,8 @@ class Outcome:
             )
 
 
-def as_outcome(y: Any, X: Any) -> Outcome:
-    """The checked outcome of each row of X."""
-    y, patients = paired(_required(y), X), row_names(X)
+def checked_outcome(y: Any, patients: pd.Index) -> Outcome:
+    """The outcome of these patients, from a y that is in their order."""
     status, duration = _fields(y)
     event, time = y[status], y[duration]
     # In scikit-survival's own data sets, a field named cens or censor is true for an event.
@@ -87,12 +123,6 @@ def spell_dates(numbers: np.ndarray) -> np.ndarray:
     return (numbers % 1 == 0) & (year_last | (year_first & (numbers % 10_000 <= 12_31)))
 
 
-def _required(y: Any) -> Any:
-    if y is None:
-        raise InputError("Fitting requires y to be passed, but the target y is None. Give each patient's outcome.")
-    return y
-
-
 def _fields(y: Any) -> tuple[str, str]:
     """The names of y's event and time."""
     if isinstance(y, pd.DataFrame) and {"event", "time"} <= set(y.columns):
@@ -110,54 +140,8 @@ def _fields(y: Any) -> tuple[str, str]:
     return (names[1], names[0]) if time_first else (names[0], names[1])
 
 
-def as_labels(y: Any, X: Any) -> np.ndarray:
-    """One checked class label for each row of X."""
-    y, rows = paired(_required(y), X), row_names(X)
-    labels = np.asarray(y)
-    if labels.ndim != 1 or labels.dtype.names:
-        raise InputError("y must hold one class label for each row. For survival outcomes use the Cox objective.")
-    if len(labels) != len(rows):
-        raise InputError(f"The lengths differ: X has {len(rows)} rows, but y has {len(labels)}.")
-    if (missing := pd.isna(np.asarray(y, object))).any():
-        raise InputError(f"The class is missing for rows {listed(rows[missing])}. Correct or drop them.")
-    if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
-        raise InputError("y holds continuous values, but KNN needs class labels.")
-    return labels
-
-
-def own_outcome(X: Any, y: Any) -> Any:
-    """y, or without it the outcome that X holds: a Dataset's, or the columns event and time of AnnData's obs."""
-    if y is not None:
-        return y
-    annotations = annotations_of(X)
-    if annotations is not None and {"event", "time"} <= set(annotations.columns):
-        return annotations
-    return X.y if is_dataset(X) else None
-
-
-def outcome_array(event: Any, time: Any, origin: Origin | None = None) -> np.ndarray:
-    """scikit-survival's structured (event, time) array.
-
-    ``fit(X, y)`` has no place for an ``origin``, so y's dtype holds it, which outlasts slicing y and joining X.
-    """
-    dtype = np.dtype([("event", bool), ("time", float)])
-    if origin is not None:
-        dtype = np.dtype(dtype, metadata={"origin": origin, "times": np.unique(np.asarray(time, float))})
-    outcome = np.empty(len(time), dtype)
-    outcome["event"], outcome["time"] = event, time
-    return outcome
-
-
-def origin_of(y: Any) -> Origin:
-    """What `outcome_array` recorded, or else what y's own names and types show.
-
-    Times that have been changed since they were read have no known endpoint or unit.
-    """
-    recorded = getattr(getattr(y, "dtype", None), "metadata", None) or {}
-    if "origin" in recorded:
-        if np.isin(y["time"], recorded["times"]).all():
-            return recorded["origin"]
-        return replace(recorded["origin"], endpoint=None, outcome_columns=(), time_unit=None)
+def named_in(y: Any) -> Origin:
+    """What the names and types of y's own fields show."""
     event, time = _fields(y)
     unit = "days" if y[time].dtype.kind == "m" else vocabulary.unit_of(time)
     return Origin(endpoint=vocabulary.endpoint_of(time, event), outcome_columns=(time, event), time_unit=unit)

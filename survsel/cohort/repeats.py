@@ -1,9 +1,6 @@
 """Finds the samples that come from one patient, by their values and outcome."""
 
-from typing import Literal
-
 import numpy as np
-import pandas as pd
 from scipy.special import bdtr, bdtrc
 
 from survsel.cohort.chance import (
@@ -16,16 +13,17 @@ from survsel.cohort.chance import (
     nearest,
     resolution,
 )
+from survsel.cohort.cohort import Cohort
+from survsel.cohort.outcome import Outcome
 
-REPLICATES = ("mean", "first", "refuse", "separate")
 _FEWEST_SAMPLES, _FEWEST_GENES = 8, 5
 # More genes, or more patients to compare with at once, cost time and tell little more.
-_GENES, _BLOCK = 256, 400
+COMPARED_GENES, _GENES, _BLOCK = 1024, 256, 400
 # Tissue, batch and the main subtypes.
 _SHARED_AXES = 4
 
 
-def find_repeats(values: np.ndarray, event: np.ndarray | None, time: np.ndarray | None) -> np.ndarray:
+def find_repeats(values: np.ndarray, survival: Outcome | None) -> np.ndarray:
     """For each row of ``values`` (samples, genes), the first row of the same patient.
 
     Samples are one patient's if they have the same outcome and lie closer together than chance allows, or if the
@@ -34,9 +32,7 @@ def find_repeats(values: np.ndarray, event: np.ndarray | None, time: np.ndarray 
     first_rows = np.arange(len(values))
     if len(values) < _FEWEST_SAMPLES or values.shape[1] < _FEWEST_GENES:
         return first_rows
-    outcome = np.zeros(len(values), int)
-    if event is not None and time is not None:
-        outcome = np.unique(time + 1j * event, return_inverse=True, equal_nan=False)[1]
+    outcome = np.zeros(len(values), int) if survival is None else np.unique(survival.keys, return_inverse=True)[1]
     if outcome.max() == len(values) - 1:
         return first_rows
     profiles, main_axis = _profiles(centred_ranks(values[:, _variable_genes(values)]))
@@ -63,44 +59,26 @@ def are_replicates(values: np.ndarray, first_rows: np.ndarray) -> np.ndarray:
     return is_close & ~np.asarray(is_systematic)
 
 
-def merge_repeats(
-    values: np.ndarray, first_rows: np.ndarray, how: Literal["mean", "first"]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each patient's first row, and one row of values for each: the first, or the mean of those that are known."""
-    kept, sizes = np.unique(first_rows, return_counts=True)
-    if len(kept) == len(values):
-        return kept, values
-    merged = values[kept].astype(np.result_type(values, np.float32), copy=False)
-    if how == "mean":
-        for place in np.flatnonzero(sizes > 1):
-            samples = values[first_rows == kept[place]]
-            with np.errstate(invalid="ignore"):
-                merged[place] = np.nansum(samples, axis=0) / (~np.isnan(samples)).sum(axis=0)
-    return kept, merged
-
-
-def find_shared(
-    a: pd.DataFrame, a_event: np.ndarray, a_time: np.ndarray, b: pd.DataFrame, b_event: np.ndarray, b_time: np.ndarray
-) -> np.ndarray:
-    """(pairs, 2): the rows of ``a`` and of ``b`` that are the same patient.
+def find_shared(a: Cohort, b: Cohort) -> np.ndarray:
+    """(pairs, 2): the places in ``a`` and in ``b`` of the same patient.
 
     The platforms and scales may differ. Times are in one unit, but may be rounded differently.
     """
     if len(a) < len(b):
-        return find_shared(b, b_event, b_time, a, a_event, a_time)[:, ::-1]
-    genes = evenly(a.columns.intersection(b.columns).to_numpy(), 4 * _GENES)
+        return find_shared(b, a)[:, ::-1]
+    genes = evenly(a.genes[a.candidates].intersection(b.genes[b.candidates]).to_numpy(), COMPARED_GENES)
     if len(a) < _FEWEST_SAMPLES or len(b) < 2 or len(genes) < _FEWEST_GENES:
         return np.empty((0, 2), int)
-    ours, theirs = a[genes].to_numpy(float), b[genes].to_numpy(float)
+    ours, theirs = (cohort.values(cohort.genes.get_indexer(genes)) for cohort in (a, b))
     chosen = np.argsort(-_spread(ours) * _spread(theirs))[:_GENES]
     profiles = _profiles(np.vstack((centred_ranks(ours[:, chosen]), centred_ranks(theirs[:, chosen]))))[0]
-    rounding = max(resolution(a_time), resolution(b_time))
+    rounding = max(resolution(a.outcome.time), resolution(b.outcome.time))
     found = []
     for rows in np.array_split(np.arange(len(b)), len(b) // _BLOCK + 1):
         neighbours, closest = nearest(_distances(profiles[len(a) + rows], profiles[: len(a)]))
         # A month is 30 days to some and 30.44 to others.
-        agrees = np.abs(b_time[rows, None] - a_time) <= 0.99 * rounding + 0.02 * a_time
-        agrees &= b_event[rows, None] == a_event
+        agrees = np.abs(b.outcome.time[rows, None] - a.outcome.time) <= 0.99 * rounding + 0.02 * a.outcome.time
+        agrees &= b.outcome.event[rows, None] == a.outcome.event
         found.append((neighbours, closest, np.take_along_axis(agrees, neighbours, axis=1), agrees.mean(axis=1)))
     neighbours, closest, agrees, share = map(np.concatenate, zip(*found, strict=True))
     is_shared = _count_copies(closest, agrees, share, len(chosen), copies=1) > 0
@@ -115,7 +93,7 @@ def _spread(values: np.ndarray) -> np.ndarray:
 
 
 def _variable_genes(values: np.ndarray) -> np.ndarray:
-    columns = evenly(np.arange(values.shape[1]), 4 * _GENES)
+    columns = evenly(np.arange(values.shape[1]), COMPARED_GENES)
     return columns[np.argsort(-_spread(values[:, columns]), kind="stable")[:_GENES]]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from survsel.cohort.outcome import outcome_array
+from survsel.cohort.cohort import Cohort
 from survsel.errors import InputError
 from survsel.evaluation.held_out import Earlier, Prediction, percentiles
 from survsel.evaluation.predictors import SurvivalFold
@@ -31,7 +31,7 @@ class Estimator:
 
     def __call__(self, fold: SurvivalFold, earlier: Earlier) -> Prediction:
         seen = fold.cohort.among(fold.split.train)
-        fitted, test = self.fit(seen.rows, outcome_array(seen.outcome.event, seen.outcome.time)), fold.test
+        fitted, test = self.fit(seen), fold.test
         risk = risk_of(fitted, self.take(test.rows))
         percentile = percentiles(risk, risk_of(fitted, self.take(seen.rows)))
         survival = own_survival = None
@@ -43,8 +43,8 @@ class Estimator:
     def take(self, rows: np.ndarray) -> pd.DataFrame | np.ndarray:
         return self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
 
-    def fit(self, rows: np.ndarray, y: np.ndarray) -> Any:
-        return clone(self.estimator).fit(self.take(rows), y)
+    def fit(self, cohort: Cohort) -> Any:
+        return clone(self.estimator).fit(self.take(cohort.rows), cohort.outcome.as_array())
 
     def genes_of(self, fitted: Any) -> list[str] | None:
         """The columns of X that a selector chose, alone or at the end of a Pipeline that keeps their names."""

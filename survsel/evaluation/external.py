@@ -1,4 +1,4 @@
-"""Frozen scores on a new cohort: a split with no training side."""
+"""Frozen scores in a new cohort: their predictions, and the signature adapted to that cohort."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,19 +7,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from survsel.cohort.intake import require_known_at_start
+from survsel.cohort.cohort import Cohort
+from survsel.cohort.dataset import Account
+from survsel.cohort.leaks import require_known_at_start
 from survsel.cohort.levels import stratum_labels
-from survsel.cohort.new_cohorts import NewCohort
-from survsel.cohort.outcome import Outcome
-from survsel.errors import InputError, listed
-from survsel.evaluation.evidence import RESERVED_NAMES
+from survsel.errors import InputError, about, listed
+from survsel.evaluation.assessment import RESERVED_NAMES
 from survsel.evaluation.held_out import OURS, Prediction, percentiles
 from survsel.evaluation.matching import Matched, find, match
 from survsel.metrics.kaplan_meier import survival_curve
-from survsel.model.calibration import cutoffs, estimate_baselines
 from survsel.model.covariates import code
 from survsel.model.fingerprints import Fingerprints
 from survsel.model.signature import FEWEST_TO_SCALE, Signature, cohort_scaling
+from survsel.model.survival import cutoffs, estimate_baselines, survival_at
 
 Rival = Signature | str  # a formula, or the name of a column of scores
 
@@ -36,21 +36,10 @@ class Matching(NamedTuple):
 class Scored:
     """A cohort matched to a signature and its rivals. ``seen`` flags, by method, the patients it was trained on."""
 
-    cohort: NewCohort
+    cohort: Cohort
     ours: Matched
     rivals: dict[str, Matched | np.ndarray]
     seen: dict[str, np.ndarray]
-    warnings: list[str]
-    notes: list[str]
-
-    @property
-    def outcome(self) -> Outcome:
-        assert self.cohort.outcome is not None
-        return self.cohort.outcome
-
-    @property
-    def stratum(self) -> np.ndarray:
-        return stratum_labels(self.ours.frame, self.ours.signature.strata, self.ours.signature.baselines)
 
 
 def require_own_names(rivals: Mapping[str, object]) -> None:
@@ -58,39 +47,47 @@ def require_own_names(rivals: Mapping[str, object]) -> None:
         raise InputError(f"A rival needs a name of its own, as text; {listed(taken)} is taken by survsel's results.")
 
 
-def matched(signature: Signature, rivals: Mapping[str, Rival], cohort: NewCohort, how: Matching) -> Scored:
+def columns_of(rivals: Mapping[str, Rival]) -> list[str]:
+    """The clinical columns that these scores read."""
+    wanted = ([rival] if isinstance(rival, str) else [*rival.covariates, *rival.strata] for rival in rivals.values())
+    return [name for names in wanted for name in names]
+
+
+def matched(signature: Signature, rivals: Mapping[str, Rival], cohort: Cohort, how: Matching) -> Scored:
     """Find each formula's genes and training patients in the cohort, and check that it suits them."""
     formulas = {OURS: signature} | {name: rival for name, rival in rivals.items() if isinstance(rival, Signature)}
-    found = {name: find(formula, cohort.frame, cohort.origin, cohort.outcome) for name, formula in formulas.items()}
-    shared = np.any([genes.seen for genes in found.values()], axis=0)
-    warnings, notes = list(cohort.warnings), list(found[OURS].notes)
+    accounts = {name: cohort.account if name == OURS else Account() for name in formulas}
+    found = {name: find(formula, cohort, accounts[name]) for name, formula in formulas.items()}
+    shared = np.any([seen for _, seen in found.values()], axis=0)
     if how.drop_shared and shared.any():
-        who = _who(cohort, shared)
         if shared.all():
-            raise InputError(f"{who} were in training, so none is left to score.")
-        warnings.append(f"{who} were in training, and were left out.")
-        cohort = cohort.without(shared, "Patients who were in training")
-        found = {name: one._replace(genes=one.genes[~shared], seen=one.seen[~shared]) for name, one in found.items()}
+            raise InputError(f"{_who(cohort, shared)} were in training, so none is left to score.")
+        cohort.account.warn(f"{_who(cohort, shared)} were in training, and were left out.")
+        cohort.account.exclude("patient", "who were in training", cohort.ids[shared])
+        cohort = cohort.among(~shared)
+        found = {name: (genes[~shared], seen[~shared]) for name, (genes, seen) in found.items()}
 
     used: dict[str, Matched] = {}
-    for name, formula in formulas.items():
-        whose, seen = "" if name == OURS else f"{name}: ", found[name].seen
-        scaling = how.scaling if name == OURS else _rival_scaling(formula, signature, how.scaling)
-        try:
-            used[name] = match(formula, found[name].genes, cohort.clinical, cohort.origin, scaling, how.allow_missing)
-        except InputError as error:
-            raise InputError(f"{whose}{error}") from error
-        warnings += [whose + warning for warning in used[name].warnings]
+    for name, (genes, seen) in found.items():
+        scaling = how.scaling if name == OURS else _rival_scaling(formulas[name], signature, how.scaling)
+        with about("" if name == OURS else name):
+            used[name] = match(formulas[name], genes, cohort, scaling, how.allow_missing, accounts[name])
         if seen.any():
             advice = "" if seen.all() else " --drop-shared (in Python, drop_shared=True) leaves them out."
             figures = "the figures" if name == OURS else "this rival's figures"
-            so = "" if cohort.outcome is None else f", so {figures} are apparent"
-            warnings.append(f"{whose}{_who(cohort, seen)} were in training{so}.{advice}")
+            so = "" if cohort.survival is None else f", so {figures} are apparent"
+            accounts[name].warn(f"{_who(cohort, seen)} were in training{so}.{advice}")
+        if name != OURS:
+            cohort.account.warnings += [f"{name}: {warning}" for warning in accounts[name].warnings]
     ours, others = used.pop(OURS), dict[str, Matched | np.ndarray](used)
-    for name, column in rivals.items():
-        if isinstance(column, str):
-            others[name] = score_column(cohort.clinical, column, cohort.outcome, notes)
-    return Scored(cohort, ours, others, {name: one.seen for name, one in found.items()}, warnings, notes + ours.notes)
+    others |= {name: score_column(cohort, column) for name, column in rivals.items() if isinstance(column, str)}
+    formula = ours.signature
+    cohort = replace(
+        cohort,
+        clinical=cohort.clinical.assign(**ours.frame[formula.clinical_columns]),
+        stratum=stratum_labels(ours.frame, formula.strata, formula.baselines),
+    )
+    return Scored(cohort, ours, others, {name: seen for name, (_, seen) in found.items()})
 
 
 def _rival_scaling(rival: Signature, signature: Signature, chosen: str) -> str:
@@ -100,12 +97,13 @@ def _rival_scaling(rival: Signature, signature: Signature, chosen: str) -> str:
     return chosen
 
 
-def _who(cohort: NewCohort, flags: np.ndarray) -> str:
-    return f"{flags.sum()} of the {len(flags)} patients ({listed(cohort.frame.index[flags], 5)})"
+def _who(cohort: Cohort, flags: np.ndarray) -> str:
+    return f"{flags.sum()} of the {len(flags)} patients ({listed(cohort.ids[flags], 5)})"
 
 
-def score_column(clinical: pd.DataFrame, name: str, outcome: Outcome | None, notes: list[str]) -> np.ndarray:
-    """A clinical score as a risk. Gaps take its mean, and ``notes`` gains their count."""
+def score_column(cohort: Cohort, name: str) -> np.ndarray:
+    """A clinical score as a risk. Gaps take its mean."""
+    clinical, outcome = cohort.facts, cohort.survival
     if name not in clinical:
         raise InputError(
             f"The rival {name} is neither a file nor a clinical column. The columns: {listed(clinical, 30)}."
@@ -116,53 +114,60 @@ def score_column(clinical: pd.DataFrame, name: str, outcome: Outcome | None, not
     if outcome is not None:
         require_known_at_start(values.to_frame(), outcome)
     if gaps := values.isna().sum():
-        notes.append(f"The rival {name} is missing for {gaps} of the patients, who get its mean.")
+        cohort.account.note(f"The rival {name} is missing for {gaps} of the patients, who get its mean.")
     return values.fillna(values.mean()).to_numpy()
 
 
-def predict(used: Matched, times: np.ndarray, own_times: np.ndarray | None = None) -> Prediction:
+def predict(used: Matched, cohort: Cohort, times: np.ndarray, groups: int = 2) -> Prediction:
     """Survival is NaN where training has no baseline for a stratum, or did not follow patients so long."""
     signature, frame = used.signature, used.frame
-    gene_score = signature.gene_score(frame)
+    gene_score, baselines = signature.gene_score(frame), signature.baselines_of(frame)
     risk = gene_score + signature.clinical_score(frame)
-    survival, own_survival = np.full((len(risk), len(times)), np.nan), np.full(len(risk), np.nan)
-    for rows, baseline in signature.baselines_of(frame):
-        if baseline is not None:
-            survival[rows] = np.where(times <= baseline.follow_up, baseline.survival(risk[rows], times), np.nan)
-            if own_times is not None:
-                own_survival[rows] = baseline.own_survival(risk[rows], own_times[rows])
+    group, notes = _groups(signature, risk, groups)
     return Prediction(
-        risk, gene_score, percentiles(risk, risk), survival=survival, own_survival=own_survival, genes=signature.genes
+        risk=risk,
+        gene_score=gene_score,
+        percentile=percentiles(risk, risk),
+        group=group,
+        gene_group=_groups(signature.genes_only(), gene_score, groups)[0],
+        survival=survival_at(baselines, risk, times, past_follow_up=False),
+        own_survival=None
+        if cohort.survival is None
+        else survival_at(baselines, risk, cohort.outcome.time[:, None])[:, 0],
+        genes=signature.genes,
+        notes=notes,
     )
 
 
-def predictions(scored: Scored, times: np.ndarray, with_probabilities: bool) -> dict[str, Prediction]:
-    """Ours, the rivals' and those without genes. The last get a baseline from this cohort's own outcomes."""
-    signature, outcome, stratum = scored.ours.signature, scored.outcome, scored.stratum
-    said = {}
+def predictions(scored: Scored, times: np.ndarray, groups: int, doubt: str) -> dict[str, Prediction]:
+    """Ours, the rivals' and those without genes, which get a baseline from this cohort's own outcomes.
+
+    ``doubt`` says why survival probabilities cannot be judged, and is empty if they can.
+    """
+    cohort, signature, said = scored.cohort, scored.ours.signature, {}
     for name, used in {OURS: scored.ours, **scored.rivals}.items():
         if isinstance(used, np.ndarray):
             said[name] = Prediction(used)
             continue
-        said[name], theirs, ours = predict(used, times, outcome.time), used.signature.origin, signature.origin
+        said[name] = replace(predict(used, cohort, times, groups), is_apparent=bool(scored.seen[name].any()))
+        theirs, ours = used.signature.origin, signature.origin
         is_alike = (theirs.endpoint, theirs.time_unit) == (ours.endpoint, ours.time_unit)
-        if not (with_probabilities and is_alike and used.signature.baselines):
-            said[name] = replace(said[name], survival=None, own_survival=None)
-    curves = np.empty((2, len(outcome), len(times)))
-    weights = [term.coefficient_alone for term in signature.terms]
-    alone = (code(scored.ours.frame, signature.terms) * weights).sum(axis=1)
-    for label, baseline in estimate_baselines(alone, outcome, stratum).items():
-        rows = stratum == label
-        curves[0, rows] = baseline.survival(alone[rows], times)
-        curves[1, rows] = survival_curve(outcome.event[rows], outcome.time[rows]).at(times)
+        if doubt or not is_alike or not used.signature.baselines:
+            said[name] = replace(said[name], survival=None, own_survival=None, withheld=doubt if name == OURS else "")
+    alone = (code(cohort.clinical, signature.terms) * [term.coefficient_alone for term in signature.terms]).sum(axis=1)
     if signature.terms:
-        said["clinical"] = Prediction(alone, survival=curves[0] if with_probabilities else None)
-    if with_probabilities:
-        said["kaplan_meier"] = Prediction(survival=curves[1])
+        own = estimate_baselines(alone, cohort.outcome, cohort.stratum)
+        survival = survival_at([(cohort.stratum == label, own[label]) for label in own], alone, times)
+        said["clinical"] = Prediction(alone, survival=None if doubt else survival)
+    if not doubt:
+        curves = {
+            label: survival_curve(cohort.outcome[cohort.stratum == label]).at(times) for label in {*cohort.stratum}
+        }
+        said["kaplan_meier"] = Prediction(survival=np.array([curves[label] for label in cohort.stratum]))
     return said
 
 
-def groups_of(signature: Signature, risk: np.ndarray, groups: int) -> tuple[np.ndarray, list[str]]:
+def _groups(signature: Signature, risk: np.ndarray, groups: int) -> tuple[np.ndarray, list[str]]:
     """Each patient's risk group. Where training fixed no cut-offs the cohort's own serve, and a note says so."""
     if (signature.cutoff if groups == 2 else signature.tertiles) is not None:
         return signature.group_of(risk, groups), []
@@ -185,15 +190,14 @@ def adapted(scored: Scored, name: str) -> Signature:
         coefficients = used.coefficients * scale / used.scales
         used = replace(used, coefficients=coefficients, centers=center, scales=scale, scaling="training")
     origin, baselines = replace(used.origin, preparation=cohort.origin.preparation), used.baselines
-    event = time = None
-    if cohort.outcome is not None and cohort.outcome.n_events:
-        event, time = cohort.outcome.event, cohort.outcome.time
-        baselines = estimate_baselines(used.predict(frame), cohort.outcome, scored.stratum)
+    outcome = cohort.survival if cohort.survival and cohort.survival.n_events else None
+    if outcome:
+        baselines = estimate_baselines(used.predict(frame), outcome, cohort.stratum)
         origin = replace(cohort.origin, name=origin.name, symbols=origin.symbols)
     if used.cutoff is None:
         cutoff, tertiles = cutoffs(used.predict(frame))
         used = replace(used, cutoff=cutoff, tertiles=tertiles)
-    seen = Fingerprints.take(frame.index, frame[used.genes], event, time, first=used.genes)
+    seen = Fingerprints.take(frame.index, frame[used.genes], outcome, first=used.genes)
     record = used.provenance.copy()
     record["adapted_to"] = [*record.get("adapted_to", []), name]
     if is_rescaled:

@@ -1,10 +1,12 @@
 """The one held-out loop: methods x splits give predictions, which are all that evaluation sees."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from survsel.metrics.folds import Fold
 from survsel.workers import run_tasks
@@ -24,6 +26,8 @@ class Prediction:
         Higher is riskier. The gene score leaves out the covariates.
     percentile, gene_percentile : ndarray (n,)
         The same, from 0 to 100 among the training patients.
+    group, gene_group : ndarray (n,)
+        The risk groups of a frozen signature. Those of folds follow from the percentiles.
     survival : ndarray (n, times)
     own_survival : ndarray (n,)
         At the end of each patient's own follow-up.
@@ -34,18 +38,26 @@ class Prediction:
         The risks under each of several lists: panels by their size, or random lists by their number.
     shortest : int
         The size of the shortest panel that the training patients found about as good as the longest.
+    withheld : str
+        Why there are no survival probabilities, if the figures should say so.
+    is_apparent : bool
+        Whether the method was trained on some of these patients.
     """
 
     risk: np.ndarray | None = None
     gene_score: np.ndarray | None = None
     percentile: np.ndarray | None = None
     gene_percentile: np.ndarray | None = None
+    group: np.ndarray | None = None
+    gene_group: np.ndarray | None = None
     survival: np.ndarray | None = None
     own_survival: np.ndarray | None = None
     label: np.ndarray | None = None
     genes: list[str] | None = None
     variants: dict[int, np.ndarray] = field(default_factory=dict)
     shortest: int | None = None
+    withheld: str = ""
+    is_apparent: bool = False
     notes: list[str] = field(default_factory=list)
 
     def among(self, places: np.ndarray) -> "Prediction":
@@ -111,3 +123,9 @@ def patient_means(parts: Sequence[HeldOut], method: str, attribute: str, patient
     np.add.at(totals, rows, stacked)
     counts = np.bincount(rows, minlength=patients)
     return (totals.T / np.where(counts > 0, counts, np.nan)).T
+
+
+def gene_frequencies(parts: Sequence[HeldOut]) -> pd.Series:
+    """The share of splits that chose each gene, the most frequent first."""
+    counts = Counter(gene for part in parts for gene in part.predictions[OURS].genes or ())
+    return pd.Series(dict(counts.most_common()), dtype=float) / len(parts)

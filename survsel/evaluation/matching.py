@@ -1,4 +1,4 @@
-"""Fitting a new cohort's columns and scale to a signature, or saying why they do not fit."""
+"""Fitting a new cohort's outcome, columns and scale to a signature, or saying why they do not fit."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.chance import LARGEST_LOG
+from survsel.cohort.cohort import Cohort
+from survsel.cohort.dataset import Account
 from survsel.cohort.frames import as_numbers, columns_named
 from survsel.cohort.names import find_names, match_genes
-from survsel.cohort.origin import Origin
-from survsel.cohort.outcome import Outcome
+from survsel.cohort.origin import ENDPOINTS, Origin
+from survsel.cohort.pooling import unlike_follow_up
 from survsel.errors import InputError, listed, require_choice
 from survsel.evaluation.shifts import covariate_shifts, find_outliers, find_shifts, quantiles
 from survsel.model.covariates import gap_notes
@@ -17,14 +20,7 @@ from survsel.model.signature import FEWEST_TO_SCALE, Signature, cohort_scaling
 
 SCALINGS = ("auto", "training", "cohort")
 _LOGGED = "If only one of the cohorts came logged, choose a --transform."
-
-
-class Found(NamedTuple):
-    """A signature's genes in a cohort, under the signature's names, and which patients it saw in training."""
-
-    genes: pd.DataFrame
-    seen: np.ndarray
-    notes: list[str]
+_WITHHELD = "Brier scores and calibration are withheld"
 
 
 class Matched(NamedTuple):
@@ -33,50 +29,82 @@ class Matched(NamedTuple):
     signature: Signature
     frame: pd.DataFrame
     within_cohort: bool
-    warnings: list[str]
-    notes: list[str]
 
 
-def find(signature: Signature, frame: pd.DataFrame, origin: Origin, outcome: Outcome | None) -> Found:
-    genes, notes = match_genes(frame, signature.genes, signature.symbols, origin.symbols)
+def doubt_about_outcome(signature: Signature, cohort: Cohort) -> str:
+    """Why the signature's probabilities cannot be held against the cohort's outcome; empty if they can."""
+    trained, new, account, doubts = signature.origin, cohort.origin, cohort.account, []
+    outcomes = f"The signature was trained on {_described(trained)}, and these patients are judged on {_described(new)}"
+    if not signature.baselines:
+        if trained.endpoint not in (None, new.endpoint):
+            account.warn(f"{outcomes}.")
+        return "the formula has no baseline hazard"
+    # An outcome with no name is overall survival by custom, which is good enough to go on with, but not in silence.
+    if (trained.endpoint or "os") != (new.endpoint or "os"):
+        doubts.append("the endpoint is not that of training")
+        account.warn(f"{outcomes}. {_WITHHELD}. If the endpoint is the same, name it with --endpoint.")
+    elif trained.endpoint != new.endpoint or not (trained.endpoint or trained.outcome_columns == new.outcome_columns):
+        account.warn(f"{outcomes}. Both are taken to be overall survival; --endpoint confirms or corrects that.")
+    unknown = {"training (--training-time-unit)": trained.time_unit, "this cohort (--time-unit)": new.time_unit}
+    if sides := [side for side, unit in unknown.items() if unit is None]:
+        doubts.append("the time units may differ")
+        account.warn(
+            f"The time unit is not known for {' or for '.join(sides)}, so {_WITHHELD}. C, AUC and hazard ratios do not "
+            "depend on it."
+        )
+    elif not new.is_unit_stated and (unlike := unlike_follow_up({"this cohort": cohort}, signature.follow_up)):
+        doubts.append("the time units may differ")
+        account.warn(f"{unlike} {_WITHHELD} until --time-unit confirms the unit.")
+    return " and ".join(doubts)
+
+
+def _described(origin: Origin) -> str:
+    columns = f" ({', '.join(origin.outcome_columns)})" if origin.outcome_columns else ""
+    return ENDPOINTS[origin.endpoint].name if origin.endpoint else f"an unnamed endpoint{columns}"
+
+
+def find(signature: Signature, cohort: Cohort, account: Account) -> tuple[pd.DataFrame, np.ndarray]:
+    """The signature's genes in a cohort, under the signature's names, and which patients it saw in training."""
+    frame = cohort.frame()
+    genes, notes = match_genes(frame, signature.genes, signature.symbols, cohort.origin.symbols)
     genes = genes.loc[:, genes.notna().any()]
     if genes.empty:
         raise InputError(
             f"The data have none of the signature's genes ({listed(signature.genes)}). Their columns are "
             f"{listed(frame.columns, 5)}: use the same kind of gene name as in training, or map them with --symbols."
         )
-    renamed = genes.columns.difference(frame.columns)
-    seen = signature.fingerprints.match(
-        frame.index,
-        pd.concat([frame, genes[renamed]], axis=1) if len(renamed) else frame,
-        None if outcome is None else outcome.event,
-        None if outcome is None else outcome.time,
-        formula=signature.gene_table(),
-        death_times=np.concatenate([[], *(baseline.times for baseline in signature.baselines.values())]),
-    )
-    if signature.fingerprints.lacks_profiles:
+    marks = signature.fingerprints
+    others = pd.Index([gene for profiles in marks.cohorts for gene in profiles.genes]).difference(signature.genes)
+    deaths = np.concatenate([[], *(baseline.times for baseline in signature.baselines.values())])
+    is_same_outcome = len(deaths) and (signature.origin.endpoint or "os") == (cohort.origin.endpoint or "os")
+    known = pd.concat([genes, frame.reindex(columns=others)], axis=1)
+    seen = marks.match(cohort.ids, known, cohort.survival, signature.gene_table(), deaths if is_same_outcome else None)
+    if marks.lacks_profiles:
         notes.append(
             "The signature came without its file of training patients. They are still recognised by ID, by unchanged "
             "values or as a whole cohort, but not a few of them on another scale."
         )
-    return Found(genes, seen, notes)
+    account.notes += notes
+    return genes, seen
 
 
 def match(
-    signature: Signature, genes: pd.DataFrame, clinical: pd.DataFrame, origin: Origin, scaling: str, allow_missing: bool
+    signature: Signature, genes: pd.DataFrame, cohort: Cohort, scaling: str, allow_missing: bool, account: Account
 ) -> Matched:
     """Check every gene and covariate against training, and settle whose centres and scales are used."""
     require_choice("scaling", scaling, SCALINGS)
     if scaling == "training" and signature.scaling == "cohort":
         raise InputError("This signature was trained on several cohorts, so it has no one training scale to use.")
-    used, warnings = _with_known_genes(signature, genes, allow_missing)
+    # The cohort's values have been prepared already.
+    used = replace(signature, origin=replace(signature.origin, preparation={}))
+    used = _with_known_genes(used, genes, allow_missing, account)
     values = as_numbers(genes[used.genes])
     if (is_blank := np.isnan(values).all(axis=1)).any():
         raise InputError(
             f"The patients {listed(genes.index[is_blank])} have no value for any signature gene. Drop them."
         )
-    gaps = np.isnan(values).sum()
-    notes = [f"Missing gene values ({gaps}) took the gene's mean."] if gaps else []
+    if gaps := np.isnan(values).sum():
+        account.note(f"Missing gene values ({gaps}) took the gene's mean.")
 
     within_cohort = scaling == "cohort" or signature.scaling == "cohort"
     if within_cohort or signature.scaling == "as written":
@@ -84,32 +112,35 @@ def match(
         is_flat = np.nanmin(values, axis=0) == np.nanmax(values, axis=0)
         if is_flat.any() and len(values) >= FEWEST_TO_SCALE:
             flat = listed(np.array(used.genes)[is_flat])
-            warnings.append(f"{flat} does not vary in this cohort, so it adds nothing to the score.")
+            account.warn(f"{flat} does not vary in this cohort, so it adds nothing to the score.")
+    elif cohort.origin.preparation.get("transform") == "log2":
+        _refuse_second_log(values, used)
     if within_cohort:
         center, scale = cohort_scaling(values)
         used = replace(used, centers=center, scales=np.where(scale > 0, scale, 1.0), scaling="training")
-        notes.append("Genes were scaled within each cohort, which assumes a mix of patients like that in training.")
+        account.note("Genes were scaled within each cohort, which assumes a mix of patients like that in training.")
     elif signature.scaling == "as written":
         values = np.where(np.isnan(values), np.nanmean(values, axis=0), values)
     elif scaling == "auto":
-        _refuse_shifts(values, used, genes.index, origin)
+        _refuse_shifts(values, used, genes.index, _advice(signature, cohort.origin))
 
-    clinical = _clinical_columns(used, clinical)
+    clinical = _clinical_columns(used, cohort.facts)
     shifts = _covariate_shifts(used, clinical)
     if shifts and scaling != "training":
         raise InputError(
             f"{' '.join(shifts)} Give it in the unit of training, score by the genes alone with --genes-only, or use "
             "the values as they are with --scaling training."
         )
-    warnings += [f"{shift} It was used as it is, so the risks may mean nothing." for shift in shifts]
+    account.warnings += [f"{shift} It was used as it is, so the risks may mean nothing." for shift in shifts]
+    account.notes += gap_notes(clinical, used.covariates)
     frame = pd.concat([pd.DataFrame(values, genes.index, used.genes), clinical], axis=1)
-    return Matched(used, frame, within_cohort, warnings, notes + gap_notes(clinical, used.covariates))
+    return Matched(used, frame, within_cohort)
 
 
-def _with_known_genes(signature: Signature, genes: pd.DataFrame, allow_missing: bool) -> tuple[Signature, list[str]]:
+def _with_known_genes(signature: Signature, genes: pd.DataFrame, allow_missing: bool, account: Account) -> Signature:
     kept = np.isin(signature.genes, genes.columns)
     if kept.all():
-        return signature.among(kept), []
+        return signature.among(kept)
     weights = np.abs(signature.coefficients)
     lacking = (
         f"{(~kept).sum()} of the signature's {len(kept)} genes: {listed(np.array(signature.genes)[~kept], 50)}. They "
@@ -120,7 +151,8 @@ def _with_known_genes(signature: Signature, genes: pd.DataFrame, allow_missing: 
             f"The data have no values for {lacking}. To score without them, add --allow-missing (in Python, "
             "allow_missing=True)."
         )
-    return signature.among(kept), [f"Scored without {lacking}, which is lost; the other coefficients are unchanged."]
+    account.warn(f"Scored without {lacking}, which is lost; the other coefficients are unchanged.")
+    return signature.among(kept)
 
 
 def _typical(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -137,14 +169,28 @@ def _refuse_outliers(outliers: list[str], advice: str) -> None:
         )
 
 
-def _refuse_shifts(values: np.ndarray, signature: Signature, ids: pd.Index, origin: Origin) -> None:
-    transform = signature.preparation.get("transform", "none")
-    advice = _LOGGED
-    if transform not in ("none", origin.preparation.get("transform")):
-        advice = (
-            f"Training was read with the transform {transform}: in Python, repeat it with "
-            "read_cohort(..., preparation=signature.preparation)."
+def _refuse_second_log(values: np.ndarray, signature: Signature) -> None:
+    """Even one patient shows it, if the values lie far from training's and were near them before the log."""
+    before = np.exp2(np.minimum(values, LARGEST_LOG)) - 1
+    far, near = (np.nanmean(((one - signature.centers) / signature.scales) ** 2) ** 0.5 for one in (values, before))
+    if far > 2 and near < far / 2:
+        raise InputError(
+            "These values were logged already: they fit training as they came, and not after its log2(x + 1). Read "
+            "them with --transform none."
         )
+
+
+def _advice(signature: Signature, origin: Origin) -> str:
+    transform = signature.preparation.get("transform", "none")
+    if transform in ("none", origin.preparation.get("transform")):
+        return _LOGGED
+    return (
+        f"Training was read with the transform {transform}: in Python, repeat it with "
+        "read_cohort(..., preparation=signature.preparation)."
+    )
+
+
+def _refuse_shifts(values: np.ndarray, signature: Signature, ids: pd.Index, advice: str) -> None:
     outliers = find_outliers(values, signature.genes, ids, signature.centers, signature.scales)
     _refuse_outliers(outliers, f"If the whole cohort is on another scale, choose --scaling cohort. {advice}")
     record, formula = signature.provenance, (signature.centers, signature.scales, signature.coefficients)

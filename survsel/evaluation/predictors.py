@@ -13,8 +13,8 @@ from survsel.methods.baselines import Baseline, random_lists
 from survsel.methods.cox_method import CoxMethod
 from survsel.methods.training import NO_GENES, GeneScore, Training
 from survsel.metrics.folds import Fold
-from survsel.model.calibration import estimate_baselines
 from survsel.model.covariates import code, unseen_levels
+from survsel.model.survival import Baselines, estimate_baselines, survival_at
 
 RANDOM_LISTS = 40
 USUAL_SIZE = 20  # of the lists set beside an estimator that names no genes
@@ -72,29 +72,25 @@ class SurvivalFold:
         """All that the signature of a gene score would say of the test patients."""
         [(gene_score, risk)] = self._scores([score])
         seen = len(self.training.cohort)
-        survival, own_survival = self._survival(risk[:seen], risk[seen:])
+        baselines = self._baselines(risk[:seen])
         return Prediction(
             risk=risk[seen:],
             gene_score=gene_score[seen:],
             percentile=percentiles(risk[seen:], risk[:seen]),
             gene_percentile=percentiles(gene_score[seen:], gene_score[:seen]),
-            survival=survival,
-            own_survival=own_survival,
+            survival=survival_at(baselines, risk[seen:], self.times),
+            own_survival=survival_at(baselines, risk[seen:], self.test.outcome.time[:, None])[:, 0],
             genes=self.training.genes_of(score),
         )
 
-    def _survival(self, training_risk: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        seen, test = self.training.cohort, self.test
-        survival, own_survival = np.full((len(test), len(self.times)), np.nan), np.full(len(test), np.nan)
+    def _baselines(self, training_risk: np.ndarray) -> Baselines:
+        seen, test, found = self.training.cohort, self.test, Baselines()
         for name in test.studies:
             # A cohort that training lacks gets the baseline of all the others together.
             alike = seen.study == name if name in seen.studies else np.ones(len(seen), bool)
-            baselines = estimate_baselines(training_risk[alike], seen.outcome[alike], seen.stratum[alike])
-            for stratum, baseline in baselines.items():
-                rows = (test.study == name) & (test.stratum == stratum)
-                survival[rows] = baseline.survival(risk[rows], self.times)
-                own_survival[rows] = baseline.own_survival(risk[rows], test.outcome.time[rows])
-        return survival, own_survival
+            own = estimate_baselines(training_risk[alike], seen.outcome[alike], seen.stratum[alike])
+            found += [((test.study == name) & (test.stratum == label), baseline) for label, baseline in own.items()]
+        return found
 
     def size_of(self, earlier: Earlier) -> int:
         """How many genes a baseline chooses to match our list."""

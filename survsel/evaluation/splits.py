@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from survsel.cohort.cohort import Cohort
-from survsel.cohort.frames import as_frame, paired
-from survsel.cohort.outcome import outcome_array
+from survsel.cohort.frames import as_frame, as_outcome, paired
 from survsel.errors import InputError, listed, require_count
 from survsel.metrics.folds import Fold, repeated_folds
 from survsel.workers import RandomState, child_seeds
 
+# Repeated folds, each cohort left out in turn, the user's own splits, new cohorts, or nothing held out.
+Scheme = Literal["folds", "cohorts", "given", "external", "none"]
 FEWEST_COHORTS_TO_LEAVE_OUT = 3  # with two, each model would learn from one cohort, unlike the final model
 
 
@@ -25,7 +26,7 @@ class Splitting:
         self.random_state, self.cv, self.groups = random_state, cv, groups
         self.list_seed, self.shuffle_seed, *self._seeds = child_seeds(random_state, 2 + self.repeats)
 
-    def scheme(self, splits: Sequence[Fold], cohorts: int = 1) -> tuple[Literal["folds", "cohorts", "given"], int, int]:
+    def scheme(self, splits: Sequence[Fold], cohorts: int = 1) -> tuple[Scheme, int, int]:
         """The kind of splits, with the number in each round and the number of rounds."""
         if self.cv is not None:
             return "given", len(splits), 1
@@ -34,22 +35,23 @@ class Splitting:
     def _leaves_out(self, cohorts: int) -> bool:
         return self.cv is None and self.groups is None and cohorts >= FEWEST_COHORTS_TO_LEAVE_OUT
 
-    def splits(self, X: Any, y: np.ndarray, classes: np.ndarray) -> list[Fold]:
-        """Splits of the rows of X. Folds get equal shares of each of the ``classes``."""
+    def of_classes(self, X: Any, y: np.ndarray) -> list[Fold]:
+        """Splits of the rows of X. Folds get equal shares of each class."""
         groups = self._group_numbers(X, len(y))
         if self.cv is None:
-            return folds_of(classes, groups, self.folds, self._seeds)
+            return folds_of(y, groups, self.folds, self._seeds)
         return given_splits(self.cv, as_frame(X), y, groups, self._seeds[0])
 
-    def of_cohort(self, X: Any, cohort: Cohort) -> tuple[Cohort, list[Fold]]:
-        """Each patient once, and their splits. The user's own splits name rows of X, and lose those that repeat."""
-        once, classes = cohort.once(), 2 * pd.factorize(cohort.study)[0] + cohort.outcome.event
-        if self._leaves_out(len(once.studies)):
-            return once, left_out_cohorts(once.study, self._seeds[0])
-        if self.cv is None and self.groups is None:
-            return once, folds_of(classes[once.rows], None, self.folds, self._seeds)
-        splits = self.splits(X, outcome_array(cohort.outcome.event, cohort.outcome.time), classes)
-        return once, restricted(splits, once.rows)
+    def of_cohort(self, X: Any, y: Any, cohort: Cohort) -> list[Fold]:
+        """Splits of the admitted patients. The user's own splits name rows of X, and lose those that repeat one."""
+        if self._leaves_out(len(cohort.studies)):
+            return left_out_cohorts(cohort.study, self._seeds[0])
+        groups = self._group_numbers(X, len(cohort.matrix))
+        if self.cv is None:
+            classes = 2 * pd.factorize(cohort.study)[0] + cohort.outcome.event
+            return folds_of(classes, None if groups is None else groups[cohort.rows], self.folds, self._seeds)
+        splits = given_splits(self.cv, as_frame(X), as_outcome(y, X).as_array(), groups, self._seeds[0])
+        return restricted(splits, cohort.rows)
 
     def _group_numbers(self, X: Any, rows: int) -> np.ndarray | None:
         if self.groups is None:

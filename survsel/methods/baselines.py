@@ -6,25 +6,32 @@ from typing import Any
 
 import numpy as np
 
-from survsel.cohort.intake import checked_cohort
+from survsel.cohort.intake import training_cohort
+from survsel.cox.lasso import cross_validated_lasso
 from survsel.cox.ridge import fit_ridge
 from survsel.errors import require_choice
 from survsel.methods.cox_method import CoxMethod
-from survsel.methods.evidence import weigh
-from survsel.methods.factors import LANDMARKS, principal_factors
-from survsel.methods.freezing import freeze
-from survsel.methods.gene_matrix import GeneMatrix
-from survsel.methods.lasso import lasso
-from survsel.methods.training import GeneScore, Training
-from survsel.methods.univariate import score_statistics
-from survsel.model.provenance import Provenance
-from survsel.model.signature import Signature
+from survsel.methods.gene_matrix import LANDMARKS, GeneMatrix, principal_factors, score_statistics
+from survsel.methods.reference import weigh
+from survsel.methods.training import GeneScore, Training, freeze
+from survsel.metrics.folds import stratified_folds
+from survsel.model.signature import Provenance, Signature
 from survsel.workers import one_thread
 
 # Lists that are fitted to the observed events predict best under heavy shrinkage, which makes them fair rivals.
 RIDGE_PER_EVENT, MOST_EVENTS = 8.0, 100
+INNER_FOLDS = 5
 # From training patients, the size of the list to match, and a seed.
 Baseline = Callable[[Training, int, int], GeneScore]
+
+
+def lasso(training: Training, size: int, seed: int, l1_ratio: float) -> GeneScore:
+    """The lasso or the elastic net, tuned by cross-validated partial likelihood."""
+    matrix, sets = training.matrix, training.sets
+    folds = [train for train, _ in stratified_folds(sets.event, INNER_FOLDS, seed)]
+    return GeneScore(
+        *cross_validated_lasso(matrix.values, matrix.spread, matrix.usable, sets, matrix.fixed, folds, l1_ratio)
+    )
 
 
 def univariate(training: Training, size: int, seed: int) -> GeneScore:
@@ -108,4 +115,4 @@ def fit_baseline(
     """
     require_choice("name", name, BASELINES)
     method = like or CoxMethod()
-    return baseline_signature(name, method.prepare(checked_cohort(X, y, method.roles())), n_genes, random_state)
+    return baseline_signature(name, method.prepare(training_cohort(X, y, method.roles())), n_genes, random_state)

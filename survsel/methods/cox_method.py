@@ -9,14 +9,12 @@ import pandas as pd
 
 from survsel.cohort.cohort import Cohort, Roles
 from survsel.cohort.frames import Names, as_names
-from survsel.cohort.intake import checked_cohort
+from survsel.cohort.intake import training_cohort
 from survsel.errors import InputError, require_count
-from survsel.methods.freezing import freeze
 from survsel.methods.projection import Projection
 from survsel.methods.selection import LONGEST_LIST, LONGEST_PANEL, Choice, LengthRule, SearchSettings, Sizes, select
-from survsel.methods.training import GeneScore, Training
-from survsel.model.provenance import Provenance
-from survsel.model.signature import Signature
+from survsel.methods.training import GeneScore, Training, freeze
+from survsel.model.signature import Provenance, Signature
 from survsel.objectives.cox import CoxObjective
 from survsel.optimizers import Proposer, optimizer_name, resolve_optimizer
 from survsel.workers import RandomState, one_thread
@@ -45,7 +43,8 @@ class CoxMethod:
     candidates: Names = None
     filter_p: float | None = None
     as_genes: Names = None
-    replicates: str = "mean"
+    replicates: str | None = None
+    log_transform: bool = True
     panel: int | str | None = None
     engine: str = "fast"
     ties: str = "efron"
@@ -64,6 +63,7 @@ class CoxMethod:
             candidates=None if self.candidates is None else as_names(self.candidates),
             as_genes=as_names(self.as_genes),
             replicates=self.replicates,
+            transform="auto" if self.log_transform else "none",
         )
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -80,7 +80,7 @@ class CoxMethod:
         CoxSelector
             This selector, fitted.
         """
-        return self.learn(self.prepare(checked_cohort(X, y, self.roles())), X)
+        return self.learn(self.prepare(training_cohort(X, y, self.roles())), X)
 
     def prepare(self, cohort: Cohort) -> Training:
         """These patients, made ready for this method and for the baselines beside it."""
@@ -92,7 +92,7 @@ class CoxMethod:
             choice = self.choose(training, self.random_state)
             self.slope_, self.tuning_ = choice.slope, choice.tuning
             self.search_, self.steps_ = choice.search, choice.steps
-            self.notes_ = [*training.cohort.warnings, *training.cohort.notes, *choice.notes]
+            self.notes_ = [*training.cohort.account.warnings, *training.cohort.account.notes, *choice.notes]
             self.signature_ = self.signature_of(training, choice.score)
         self.notes_ += training.notes
         self.genes_ = list(self.signature_.genes)
@@ -110,6 +110,14 @@ class CoxMethod:
             settings["candidates"] = f"{len(training.cohort.candidates)} genes"
         record = Provenance(settings=settings, tuning=self.tuning_, slope=self.slope_, notes=self.notes_)
         return freeze(training, score, record)
+
+    def panel_score(self, training: Training, size: int) -> GeneScore:
+        panel, cohort = self.panels_[size], training.cohort
+        return GeneScore(cohort.candidates.searchsorted(cohort.genes.get_indexer(panel.index)), panel.to_numpy())
+
+    def panel_signature(self, cohort: Cohort, size: int) -> Signature:
+        training = self.prepare(cohort)
+        return self.signature_of(training, self.panel_score(training, size))
 
     def projection(self, training: Training) -> Projection:
         """The likelihood that this method judges lists by."""

@@ -5,12 +5,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.frames import as_outcome
 from survsel.cohort.levels import stratum_labels
-from survsel.cohort.outcome import as_outcome, own_outcome
 from survsel.methods.base import NamedSelector
 from survsel.methods.cox_method import CoxMethod
 from survsel.methods.training import Training
 from survsel.metrics.concordance import harrell_c
+from survsel.model.survival import survival_at
 
 
 class CoxSelector(CoxMethod, NamedSelector):
@@ -47,8 +48,11 @@ class CoxSelector(CoxMethod, NamedSelector):
         Keep only genes whose own Cox test has a smaller p-value. `validate` repeats the filter inside each fold.
     as_genes : list of str
         Columns to treat as genes although they look clinical or derived from the outcome.
-    replicates : {"mean", "first", "refuse", "separate"}
-        What to do with rows that are plainly one patient. "separate" declares them to be different patients.
+    replicates : {"mean", "first", "refuse", "separate"}, optional
+        What to do with rows that are plainly one patient. By default replicates are averaged, and unlike samples are
+        refused. "separate" declares them to be different patients.
+    log_transform : bool
+        Put plainly unlogged values on a log scale, as the readers do. A Dataset's values are used as they were read.
     panel : int or "shortest", optional
         Deliver the best list of this size, or the shortest that is about as good as the longest.
     engine : {"fast", "lifelines"}
@@ -111,10 +115,7 @@ class CoxSelector(CoxMethod, NamedSelector):
 
         frame = self._table(X)
         risk = self.signature_.predict(frame, new_levels="average")
-        heights = np.full((len(frame), len(self.unique_times_)), np.nan)
-        for rows, baseline in self.signature_.baselines_of(frame):
-            if baseline is not None:
-                heights[rows] = baseline.survival(risk[rows], self.unique_times_)
+        heights = survival_at(self.signature_.baselines_of(frame), risk, self.unique_times_)
         if return_array:
             return heights
         # A step function keeps its first height before its first time, where everyone is still event-free.
@@ -124,10 +125,10 @@ class CoxSelector(CoxMethod, NamedSelector):
 
     def score(self, X: Any, y: Any = None) -> float:
         """Harrell's C, within strata and cohorts. A covariate level that training lacked counts as missing."""
-        frame, outcome = self._table(X), as_outcome(own_outcome(X, y), X)
+        frame, outcome = self._table(X), as_outcome(y, X)
         apart = [*self.signature_.strata, *frame.columns.intersection([self.cohort])]
         risk = self.signature_.predict(frame, new_levels="average")
-        return harrell_c(risk, outcome.event, outcome.time, stratum_labels(frame, apart))
+        return harrell_c(risk, outcome, stratum_labels(frame, apart))
 
     def _table(self, X: Any) -> pd.DataFrame:
         return self._named(X, self.roles().clinical)

@@ -1,22 +1,91 @@
-"""Every candidate gene in single precision, for the cheap passes of the reference model and screening."""
+"""Every candidate gene in single precision: its co-expression factors, and each gene's own score test."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import chdtrc
 
+from survsel.cohort.chance import evenly
 from survsel.cox.ridge import fit_unpenalised
 from survsel.cox.risk_sets import RiskSets
 from survsel.cox.scaling import Scaling
-from survsel.methods.factors import Factors, principal_factors
-from survsel.objectives.cox_loss import CoxLoss, unexplained
+from survsel.objectives.cox import CoxLoss, unexplained
 
+LANDMARKS = 256  # patients that the others are compared with, which keeps the cost linear in a large cohort
 CELLS_AT_ONCE = 2**18
 WIDEST_SPREAD = 4.0  # a gene's standard deviation counts as at most this multiple, or fraction, of the median
 FACTORS = 64  # later ones hold little but each gene's own noise
 COPY_CORRELATION = 1 - 1e-5
 Standardiser = Callable[[np.ndarray], tuple[np.ndarray, dict[str, Scaling]]]
+
+
+class Factors(NamedTuple):
+    """Principal components of the genes, on a scale where the average patient's genes have a sum of squares of 1.
+
+    Attributes
+    ----------
+    scores : ndarray (r, n)
+        Their inner products between patients approximate those of the genes.
+    loadings : ndarray (r, p)
+        Each standardised gene's covariance with each component of unit variance.
+    sizes : ndarray (r,)
+        Each component's sum of squares over the patients.
+    scale : float
+        The average patient's sum of squares before scaling.
+    """
+
+    scores: np.ndarray
+    loadings: np.ndarray
+    sizes: np.ndarray
+    scale: float
+
+    @property
+    def trust(self) -> np.ndarray:
+        """The share of each component that is expected to recur in new patients: chance alone gives a size near 1."""
+        return (self.sizes / (self.sizes + 1)).astype(np.float32)
+
+
+def principal_factors(values: np.ndarray, spread: np.ndarray, count: int) -> Factors:
+    """At most ``count`` of them, from ``values`` (n, p), each standardised gene times its ``spread``."""
+    patients = len(values)
+    scale = float(np.einsum("ij,ij->i", values, values).mean())
+    # Up to this size, all the inner products between patients cost less than those of the two steps below.
+    gram = (values @ values.T).astype(float) / scale if patients <= 3 * LANDMARKS else None
+    if gram is not None and patients <= LANDMARKS:
+        sizes, directions = _leading(*np.linalg.eigh(gram), count)
+    else:
+        rows = evenly(np.arange(patients), LANDMARKS)
+        products = (values @ values[rows].T).astype(float) / scale if gram is None else gram[:, rows]
+        directions = _leading(*_within_span(products, products[rows]), count)[1]
+        # One round of the power method lets every patient shape the components.
+        if gram is None:
+            products = (values @ (directions.astype(np.float32) @ values).T).astype(float) / scale
+        else:
+            products = gram @ directions.T
+        sizes, directions = _leading(*_within_span(products, directions @ products), count)
+
+    loadings = (directions / np.sqrt(patients - 1)).astype(np.float32) @ values
+    loadings /= spread.astype(np.float32)
+    return Factors(directions * np.sqrt(sizes)[:, None], loadings, sizes, scale)
+
+
+def _within_span(products: np.ndarray, overlaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The components within the span of m profiles, from their inner products with the patients and each other."""
+    # The profiles need not be independent, and the lift also covers the rounding of single precision.
+    root = np.linalg.cholesky(overlaps + 1e-5 * overlaps.max() * np.eye(len(overlaps)))
+    coordinates = solve_triangular(root, products.T, lower=True, check_finite=False)
+    sizes, rotation = np.linalg.eigh(coordinates @ coordinates.T)
+    return sizes, coordinates.T @ rotation / np.sqrt(np.maximum(sizes, 1e-12))
+
+
+def _leading(sizes: np.ndarray, directions: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sizes and unit directions (r, n) of the largest components, from all of them in rising order."""
+    kept = np.flatnonzero(sizes > 1e-2)[::-1][:count]
+    return sizes[kept], directions[:, kept].T
 
 
 @dataclass(frozen=True)
@@ -128,3 +197,24 @@ class GeneMatrix:
 def _relative(scale: np.ndarray) -> np.ndarray:
     """Standard deviations over their median, which puts every platform on one footing."""
     return scale / np.median(scale[scale > 0]) if scale.any() else scale
+
+
+def score_statistics(matrix: GeneMatrix) -> np.ndarray:
+    """The chi-squared statistic of each candidate; 0 for one that cannot be used."""
+    sets, statistics = matrix.sets, np.zeros(len(matrix.variance))
+    expected, hazard = sets.evaluate(matrix.offset)[1], np.exp(matrix.offset - matrix.offset.max())
+    for genes in np.array_split(matrix.usable, 1 + matrix.n_usable * len(sets) // CELLS_AT_ONCE):
+        values = matrix.take(genes)
+        information = values**2 @ expected - np.square(sets.means(values, hazard)).sum(axis=1)
+        statistics[genes] = (values @ (sets.event - expected)) ** 2 / np.maximum(information, 1e-9)
+    return statistics
+
+
+def p_values(matrix: GeneMatrix) -> np.ndarray:
+    return chdtrc(1, score_statistics(matrix))
+
+
+def passes_filter(matrix: GeneMatrix, threshold: float) -> np.ndarray:
+    """Which candidates have a p-value below the threshold. The best always passes, so that a fold has a list."""
+    p = p_values(matrix)
+    return (p < threshold) | (p == p.min())

@@ -1,12 +1,12 @@
 """Feature selection for classification, as a scikit-learn estimator."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from survsel.cohort.frames import as_numbers, columns_named, paired
-from survsel.cohort.outcome import as_labels, own_outcome
+from survsel.cohort.frames import as_labels, as_numbers, columns_named, paired
 from survsel.methods.base import NamedSelector
 from survsel.objectives.knn import KNNObjective
 from survsel.optimizers import Proposer
@@ -14,6 +14,7 @@ from survsel.searching.driver import search
 from survsel.workers import RandomState
 
 
+@dataclass(eq=False, repr=False)
 class KNNSelector(ClassifierMixin, NamedSelector):
     """Searches for the features with the lowest leave-one-out `KNNObjective`, and classifies with them.
 
@@ -44,28 +45,18 @@ class KNNSelector(ClassifierMixin, NamedSelector):
     1
     """
 
-    def __init__(
-        self,
-        optimizer: str | Proposer = "aoaga",
-        *,
-        max_features: int | None = None,
-        n_neighbors: int = 5,
-        error_weight: float = 0.9,
-        population: int = 25,
-        iterations: int = 100,
-        random_state: RandomState = 0,
-    ):
-        self.optimizer = optimizer
-        self.max_features = max_features
-        self.n_neighbors = n_neighbors
-        self.error_weight = error_weight
-        self.population = population
-        self.iterations = iterations
-        self.random_state = random_state
+    optimizer: str | Proposer = "aoaga"
+    _: KW_ONLY
+    max_features: int | None = None
+    n_neighbors: int = 5
+    error_weight: float = 0.9
+    population: int = 25
+    iterations: int = 100
+    random_state: RandomState = 0
 
     def fit(self, X: Any, y: Any = None) -> "KNNSelector":
         """Select among the columns of X (n, n_features), which may hold NaN, for the class labels y (n,)."""
-        y, objective = as_labels(own_outcome(X, y), X), KNNObjective(self.n_neighbors, self.error_weight)
+        y, objective = as_labels(y, X), KNNObjective(self.n_neighbors, self.error_weight)
         frame = self._learn_columns(X)
         self.search_ = search(
             objective.bind(frame, y),

@@ -1,17 +1,22 @@
-"""The penalised Cox likelihood that lists are judged by, and the calibration of their scores."""
+"""How well lists reproduce the reference model: screening, their likelihood, calibration, and stand-ins for a gene."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from survsel.cox.risk_sets import RiskSets
 from survsel.methods.gene_matrix import GeneMatrix
 from survsel.methods.reference import Reference, fit_reference
-from survsel.methods.screening import Screening, screen
 from survsel.methods.training import GeneScore, Training
-from survsel.objectives.cox_loss import CoxLoss
+from survsel.objectives.cox import CoxLoss
 
+POOL_SIZE = 40  # twice the longest list; a larger pool is filled with the runners-up of the last step
+# Shares of the variance that the longest list reproduces. At a C of 0.7, a share of 0.01 is worth about 0.001 of C.
+LEAST_SHARE = 0.005  # that a gene must add to be listed
+PANEL_SHARE = 0.9  # that makes a short panel about as good
 GENE_VARIANCE = 0.05  # the prior of a listed gene: twenty of them give the log hazard a variance of 1
 # Fitted scores repeat each patient's own outcome, and so favour genes that match it by luck. Left-out scores keep
 # only what genes share, and so overlook a gene that acts alone.
@@ -20,6 +25,52 @@ FITTED_SHARE = 0.5
 # score is halved.
 HALVING_EVIDENCE = 1.5
 SMALLEST_SPREAD = 0.05  # of a calibrated gene score, in log hazard, so that it still ranks patients
+TRIED, SHOWN = 10, 5  # for each gene: the most correlated candidates, and the cheapest of them
+MOST_GENES = 50  # of a longer list, only those with the largest coefficients
+
+
+class Screening(NamedTuple):
+    """The pool, best first, and the variance of the reference's score that its first 1, 2, ... genes reproduce."""
+
+    pool: np.ndarray
+    reproduced: np.ndarray
+
+    def length(self, longest: int) -> int:
+        """The length, up to ``longest``, beyond which genes no longer add enough to be worth measuring."""
+        reproduced = self.reproduced[:longest]
+        return 1 + int(np.argmax(reproduced - LEAST_SHARE * reproduced[-1] * np.arange(len(reproduced))))
+
+    def shortest(self, longest: int) -> int:
+        """The fewest genes that do about as well as the ``longest`` list."""
+        reproduced = self.reproduced[:longest]
+        return 1 + int(np.argmax(reproduced >= PANEL_SHARE * reproduced[-1]))
+
+
+def screen(matrix: GeneMatrix, target: np.ndarray, ridge: np.ndarray, count: int) -> Screening:
+    """Choose ``count`` genes, each for what it adds to the earlier ones in reproducing a score in new patients.
+
+    ``target`` (p,) is each gene's covariance with that score.
+    """
+    loadings, events = matrix.factors.loadings, matrix.sets.event.sum()
+    # Given the genes chosen so far: each gene's covariance with the score, its variance, and the factors' covariance.
+    covariance = target.astype(np.float32)
+    variance = np.where(matrix.variance > 0, matrix.variance + ridge / events, np.inf).astype(np.float32)
+    unknown = np.diag(matrix.factors.trust)
+    chosen, gains = [], []
+    for _ in range(min(POOL_SIZE, matrix.n_usable)):
+        merit = covariance * covariance / variance - np.isinf(variance)
+        gene = int(merit.argmax())
+        chosen.append(gene)
+        gains.append(float(merit[gene]))
+        revealed = unknown @ loadings[:, gene] / np.sqrt(variance[gene])
+        overlap = revealed @ loadings
+        unknown -= np.outer(revealed, revealed)
+        covariance -= overlap * (covariance[gene] / np.sqrt(variance[gene]))
+        variance -= overlap * overlap
+        variance[gene] = np.inf
+    merit = (covariance * covariance / variance).astype(float)
+    merit[chosen] = merit.max() + np.arange(len(chosen), 0, -1)
+    return Screening(matrix.best(merit, count), np.cumsum(gains))
 
 
 def shrinkage(matrix: GeneMatrix, probability: np.ndarray) -> np.ndarray:
@@ -91,3 +142,28 @@ class Projection:
         evidence = np.logaddexp(0, self.reference.log_bayes_factor)
         slope = coefficients @ self._target[genes] / variance * evidence / (evidence + HALVING_EVIDENCE)
         return float(max(slope, SMALLEST_SPREAD / np.sqrt(variance)))
+
+
+def substitutes(judge: Projection, genes: np.ndarray) -> pd.DataFrame:
+    """Stand-ins among all candidates for each of the chosen ``genes``, cheapest first.
+
+    ``correlation`` is taken after covariates and strata. ``likelihood_loss`` is the fall in the search's own penalised
+    log-likelihood when the list is refitted with the stand-in; it can be below 0 for a gene outside the pool.
+    """
+    matrix, cohort = judge.training.matrix, judge.training.cohort
+    others = np.setdiff1d(matrix.usable, genes)
+    products = (matrix.take(genes[:MOST_GENES]).astype(np.float32) @ matrix.values)[:, others] / matrix.spread[others]
+    variances = np.outer(matrix.variance[genes[:MOST_GENES]], matrix.variance[others])
+    correlations = np.clip(products / np.sqrt(variances) / (len(cohort) - 1), -1, 1)
+    nearest = np.argsort(-np.abs(correlations), axis=1)[:, :TRIED]
+
+    offered = np.union1d(genes, others[nearest])
+    loss, chosen = replace(judge, engine="fast").loss(offered), np.isin(offered, genes)
+    [before] = loss.log_likelihood(chosen[None])
+    names, rows = cohort.genes[cohort.candidates], []
+    for gene, places, correlation in zip(genes, nearest, correlations, strict=False):
+        masks = (chosen & (offered != gene)) | (offered == others[places, None])
+        lost = before - loss.log_likelihood(masks) if len(places) else np.empty(0)
+        for best in np.argsort(lost, kind="stable")[:SHOWN]:
+            rows.append((names[gene], names[others[places[best]]], correlation[places[best]], lost[best]))
+    return pd.DataFrame(rows, columns=["gene", "substitute", "correlation", "likelihood_loss"])

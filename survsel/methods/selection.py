@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from survsel.errors import InputError
-from survsel.methods import evidence, factors, gene_matrix, projection, reference, screening
+from survsel.methods import gene_matrix, projection, reference
 from survsel.methods.projection import Projection
 from survsel.methods.training import GeneScore
-from survsel.objectives.cox_loss import CoxLoss
+from survsel.objectives.cox import CoxLoss
 from survsel.optimizers import Proposer
 from survsel.searching.driver import SearchResult, search
 from survsel.searching.memetic import best_subsets
@@ -24,13 +24,13 @@ SCREENED_PATIENCE = 3  # starts without progress; in the default pool nearly eve
 CONSTANTS = [
     (gene_matrix, "WIDEST_SPREAD"),
     (gene_matrix, "FACTORS"),
-    (factors, "LANDMARKS"),
-    (evidence, "SHARED_VARIANCE"),
-    (evidence, "SHARED_VARIANCE_SPREAD"),
-    (evidence, "STRONG_VARIANCE"),
+    (gene_matrix, "LANDMARKS"),
+    (reference, "SHARED_VARIANCE"),
+    (reference, "SHARED_VARIANCE_SPREAD"),
+    (reference, "STRONG_VARIANCE"),
     (reference, "EXPECTED_STRONG"),
-    (screening, "POOL_SIZE"),
-    (screening, "LEAST_SHARE"),
+    (projection, "POOL_SIZE"),
+    (projection, "LEAST_SHARE"),
     (projection, "GENE_VARIANCE"),
     (projection, "FITTED_SHARE"),
     (projection, "HALVING_EVIDENCE"),
@@ -84,7 +84,7 @@ class _Found(NamedTuple):
 
 def select(judge: Projection, sizes: Sizes, settings: SearchSettings, calibrate: bool, with_panels: bool) -> Choice:
     matrix, forced = judge.training.matrix, len(judge.training.cohort.forced)
-    default_pool = screening.POOL_SIZE * max(sizes.longest, LONGEST_LIST) // LONGEST_LIST
+    default_pool = projection.POOL_SIZE * max(sizes.longest, LONGEST_LIST) // LONGEST_LIST
     screened = judge.screen(sizes.pool if isinstance(sizes.pool, int) else default_pool)
     pool = matrix.usable if sizes.pool is None else screened.pool
     longest = min(sizes.longest, len(screened.pool))

@@ -1,4 +1,4 @@
-"""Patients to learn from, prepared once for every method, and what a gene score learnt on them predicts."""
+"""Patients to learn from, prepared once for every method, and how a gene score learnt on them becomes a signature."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -6,19 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from survsel import __version__
+from survsel.cohort.chance import evenly
 from survsel.cohort.cohort import Cohort
 from survsel.cox.ridge import fit_ridge, fit_unpenalised
 from survsel.cox.risk_sets import RiskSets
 from survsel.cox.scaling import Scaling, standardise, standardise_in_place
 from survsel.errors import InputError, listed
-from survsel.methods.gene_matrix import GeneMatrix
-from survsel.methods.univariate import passes_filter
+from survsel.methods.gene_matrix import GeneMatrix, passes_filter
 from survsel.model.covariates import Term, code, gap_notes, is_reference, learn_terms
-from survsel.model.signature import FEWEST_TO_SCALE
+from survsel.model.fingerprints import Fingerprints
+from survsel.model.signature import FEWEST_TO_SCALE, Provenance, Signature, TrainingCohort
+from survsel.model.survival import cutoffs, estimate_baselines
 
 FEWEST_EVENTS = 5
 # A fit has run away if one variable alone puts patients this many log hazards apart; it then gets a weak normal prior.
 RUNAWAY, PRIOR_SPREAD = 12.0, 2.5
+OTHER_GENES = 60
 
 
 class GeneScore(NamedTuple):
@@ -46,7 +50,6 @@ class Training:
     """
 
     def __init__(self, cohort: Cohort, ties: str = "efron", filter_p: float | None = None):
-        cohort = cohort.once()
         cohort.outcome.require_events(FEWEST_EVENTS, "selecting genes")
         order = RiskSets(cohort.outcome.event, cohort.outcome.time, cohort.strata, ties).order
         self.cohort, self.filter_p = cohort.among(order), filter_p
@@ -153,3 +156,52 @@ class Training:
             self.notes.append(note)
         ridge = (step / PRIOR_SPREAD) ** 2 * runaway
         return fit_ridge(self.sets, self.sets.centred(fixed), ridge, fixed[:0], offset).genes
+
+
+def freeze(training: Training, score: GeneScore, provenance: Provenance) -> Signature:
+    """Complete a gene score with its covariates, baselines and cut-offs, and record the patients that it saw."""
+    cohort, genes = training.cohort, training.genes_of(score)
+    values, scalings = training.standardised(training.columns_of(score))
+    coefficients, per_unit = training.complete(score, values)
+    gene_score = values @ coefficients
+    risk = gene_score + code(cohort.clinical, training.terms) @ per_unit
+
+    # A short list cannot tell patients apart by itself, so the fingerprints get other genes to draw on.
+    others = cohort.genes[evenly(cohort.candidates, OTHER_GENES)]
+    table = cohort.table(list(dict.fromkeys([*genes, *others])))
+    fingerprints, cohorts = Fingerprints(), {}
+    for name in scalings:
+        rows = cohort.study == name
+        outcome = cohort.outcome[rows]
+        seen = Fingerprints.take(cohort.ids[rows], table[rows], outcome, first=genes)
+        fingerprints = fingerprints.joined(seen)
+        if cohort.roles.cohort:
+            baselines = estimate_baselines(risk[rows], outcome, cohort.stratum[rows])
+            cohorts[name] = TrainingCohort(len(outcome), outcome.n_events, scalings[name], baselines)
+    center, scale = Scaling(np.zeros(len(genes)), np.ones(len(genes))) if cohorts else scalings[""]
+
+    record = Provenance(survsel=__version__, patients=len(cohort), events=cohort.outcome.n_events)
+    record["score_spread"] = float(gene_score.std())
+    if cohort.array_columns:
+        record["array_columns"] = cohort.array_columns
+    symbols = {gene: cohort.origin.symbols[gene] for gene in genes if gene in cohort.origin.symbols}
+    (cutoff, tertiles), (gene_cutoff, gene_tertiles) = cutoffs(risk), cutoffs(gene_score)
+    return Signature(
+        genes=genes,
+        coefficients=coefficients,
+        centers=center,
+        scales=np.where(scale > 0, scale, 1.0),
+        terms=[replace(term, coefficient=float(b)) for term, b in zip(training.clinical_terms, per_unit, strict=True)],
+        strata=list(cohort.roles.strata),
+        baselines=estimate_baselines(risk, cohort.outcome, cohort.stratum),
+        cutoff=cutoff,
+        tertiles=tertiles,
+        gene_cutoff=gene_cutoff,
+        gene_tertiles=gene_tertiles,
+        scaling="cohort" if cohorts else "training",
+        origin=replace(cohort.origin, symbols=symbols),
+        cohort_column=cohort.roles.cohort,
+        cohorts=cohorts,
+        provenance=record | provenance,
+        fingerprints=fingerprints,
+    )

@@ -1,16 +1,22 @@
-"""Discrimination and Brier scores of predictions for one set of patients, weighted for censoring."""
+"""Discrimination and Brier scores, weighted for censoring, and the times at which follow-up supports them."""
 
 import numpy as np
 import pandas as pd
 
-from survsel.metrics.concordance import Pairs
-from survsel.metrics.horizons import too_few_at_risk
+from survsel.cohort.outcome import Outcome
+from survsel.errors import counted
+from survsel.metrics.concordance import Measure, Pairs
 from survsel.metrics.kaplan_meier import Curve, censoring_curve
-from survsel.metrics.measure import Measure
 
 Key = tuple[str, float | None]  # a metric, and the time it refers to
 HARRELL: Key = ("harrell_c", None)
 _NO_CASES = "no patient had the event by this time, or none outlasted it"
+# With fewer patients at risk, one of them moves a proportion by more than a tenth.
+FEWEST_AT_RISK = 10
+GRID_POINTS = 12
+_PER_YEAR = {"days": 365, "weeks": 52, "months": 12, "years": 1}
+# In years, the most usual first.
+_USUAL_HORIZONS = ((1, 3, 5), (3, 5, 10), (1, 2, 3), (0.5, 1, 2), (0.25, 0.5, 1))
 
 
 class Observed:
@@ -21,15 +27,15 @@ class Observed:
 
     def __init__(
         self,
-        event: np.ndarray,
-        time: np.ndarray,
+        outcome: Outcome,
         strata: np.ndarray,
         censoring: Curve,
         times: np.ndarray,
         followed: np.ndarray | None = None,
     ):
-        self.event, self.time, self.strata, self.times = event, time, strata, times
-        self._pairs = Pairs(event, time, strata)
+        event, time = outcome.event, outcome.time
+        self.outcome, self.strata, self.times = outcome, strata, times
+        self._pairs = Pairs(outcome, strata)
         self._refusals = [too_few_at_risk(time if followed is None else followed, horizon) for horizon in times]
         still_followed = censoring.at(times)
         for place in np.flatnonzero(still_followed == 0):
@@ -58,7 +64,7 @@ class Observed:
         errors = survival.T**2 * self._cases + (1 - survival.T) ** 2 * self._controls
         span = self.times[: self._last + 1]
         integral = np.trapezoid(errors[: len(span)], span, axis=0) / np.ptp(span) if self._last else errors[0]
-        unknown = Measure.missing(len(self.time), "the model gives some of these patients no survival at this time")
+        unknown = Measure.missing(len(self.outcome), "the model gives some of these patients no survival at this time")
         *scores, integrated = (
             unknown if np.isnan(measure.estimate) else measure
             for measure in Measure.means_of(np.vstack((errors, integral)))
@@ -71,7 +77,7 @@ class Observed:
         for place, measure in by_place.items():
             refusal = self._refusals[place]
             measures[metric, float(self.times[place])] = (
-                Measure.missing(len(self.time), refusal) if refusal else measure
+                Measure.missing(len(self.outcome), refusal) if refusal else measure
             )
         return measures
 
@@ -80,12 +86,55 @@ def _inverse(probabilities: np.ndarray) -> np.ndarray:
     return 1 / np.where(probabilities > 0, probabilities, np.inf)
 
 
-def roc_table(risk: np.ndarray, event: np.ndarray, time: np.ndarray, horizon: float) -> pd.DataFrame:
+def roc_table(risk: np.ndarray, outcome: Outcome, horizon: float) -> pd.DataFrame:
     """The cumulative/dynamic ROC curve, whose area is the AUC. It has no rows where there is no AUC."""
-    cases = _inverse(censoring_curve(event, time).before(time)) * (event & (time <= horizon))
+    time = outcome.time
+    cases = _inverse(censoring_curve(outcome).before(time)) * (outcome.event & (time <= horizon))
     rates = np.empty((2, 0))
     if cases.any() and not too_few_at_risk(time, horizon):
         place = np.unique(-risk, return_inverse=True)[1] + 1  # nobody is positive at the first point
         positives = np.cumsum([np.bincount(place, time > horizon), np.bincount(place, cases)], axis=1)
         rates = positives / positives[:, -1:]
     return pd.DataFrame({"time": float(horizon), "false_positive_rate": rates[0], "true_positive_rate": rates[1]})
+
+
+def too_few_at_risk(time: np.ndarray, horizon: float) -> str:
+    """Why patients followed for these times support no figure at the horizon; empty if they do."""
+    at_risk = int((time > horizon).sum())
+    if at_risk >= FEWEST_AT_RISK:
+        return ""
+    if not at_risk:
+        return "follow-up had ended by this time"
+    return f"only {counted(at_risk, 'patient')} remained at risk after this time, and {FEWEST_AT_RISK} are needed"
+
+
+def default_horizons(outcome: Outcome, unit: str | None = None) -> np.ndarray:
+    """Up to three round times, with at least a tenth of the patients still at risk and of the events past.
+
+    They are 1, 3 and 5 years, or the like, where the unit is known, and otherwise numbers such as 10, 20 and 50.
+    """
+    event, time = outcome.event, outcome.time
+
+    def supported(times: np.ndarray) -> np.ndarray:
+        at_risk, events = (time > times[:, None]).sum(axis=1), (time[event] <= times[:, None]).sum(axis=1)
+        return times[(at_risk >= max(FEWEST_AT_RISK, len(time) / 10)) & (events >= max(1, event.sum() / 10))]
+
+    if unit is not None:
+        choices = [supported(np.round(np.array(years) * _PER_YEAR[unit], 2)) for years in _USUAL_HORIZONS]
+        best = max(choices, key=len).astype(float)
+        if len(best):
+            return np.floor(best) if unit == "days" else best
+    typical = np.median(time[time > 0]) if time.any() else 1.0
+    power = int(np.floor(np.log10(typical)))
+    round_times = np.array([float(f"{digit}e{power + shift}") for shift in range(-2, 3) for digit in (1, 2, 5)])
+    usable = supported(round_times)
+    return usable[-3:] if len(usable) else round_times[round_times <= typical][-1:]
+
+
+def time_grid(horizons: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """The horizons, and even steps up to the last of them that patients followed for ``time`` support."""
+    usable = [horizon for horizon in horizons if not too_few_at_risk(time, horizon)]
+    if not usable:
+        return horizons
+    steps = max(usable) * np.arange(1, GRID_POINTS) / GRID_POINTS
+    return np.union1d(horizons, steps[~np.isclose(steps[:, None], horizons).any(axis=1)])

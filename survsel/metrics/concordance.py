@@ -1,11 +1,53 @@
-"""The weighted share of pairs of patients that a risk score puts in the right order, in O(n log n)."""
+"""The weighted share of pairs that a score puts in the right order, with each patient's part in its error."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from survsel.cohort.outcome import Outcome
 from survsel.compiling import kernel
-from survsel.metrics.measure import Measure
 
 NO_PAIRS = "no event can be compared with a patient who outlasted it"
+
+
+class Measure(NamedTuple):
+    """``influence`` (n,) has the variance of ``estimate`` as its sum of squares. ``note`` says why a figure is NaN."""
+
+    estimate: float
+    influence: np.ndarray
+    note: str = ""
+
+    @classmethod
+    def missing(cls, patients: int, reason: str) -> "Measure":
+        return cls(np.nan, np.zeros(patients), reason)
+
+    @classmethod
+    def means_of(cls, values: np.ndarray) -> list["Measure"]:
+        """The mean of each row of ``values`` (m, n), which has one value for each patient."""
+        means = values.mean(axis=1)
+        return list(map(cls, means.tolist(), (values - means[:, None]) / values.shape[1]))
+
+    @property
+    def variance(self) -> float:
+        return float(self.influence @ self.influence)
+
+    def minus(self, other: "Measure") -> "Measure":
+        """The paired difference, on the same patients."""
+        return Measure(self.estimate - other.estimate, self.influence - other.influence, self.note or other.note)
+
+
+def average(measures: Sequence[Measure], rows: Sequence[np.ndarray], patients: int, parts: str = "folds") -> Measure:
+    """The mean over folds, whose ``rows`` may overlap: a patient held out again adds no new information."""
+    known = [(measure, place) for measure, place in zip(measures, rows, strict=True) if not np.isnan(measure.estimate)]
+    reason = next((measure.note for measure in measures if np.isnan(measure.estimate)), "")
+    if not known:
+        return Measure.missing(patients, reason)
+    influence = np.zeros(patients)
+    for measure, place in known:
+        influence[place] += measure.influence / len(known)
+    note = f"from {len(known)} of {len(measures)} {parts}; in the others, {reason}" if reason else ""
+    return Measure(float(np.mean([measure.estimate for measure, _ in known])), influence, note)
 
 
 @kernel
@@ -49,9 +91,9 @@ def _count_pairs(
 class Pairs:
     """The pairs, within strata, of an event and a patient who outlasted it or was censored at the same time."""
 
-    def __init__(self, event: np.ndarray, time: np.ndarray, strata: np.ndarray):
-        self._event, self._strata = event, np.array(strata, np.int64)
-        self._key = 2 * np.sort(time).searchsorted(time) - event
+    def __init__(self, outcome: Outcome, strata: np.ndarray):
+        self._event, self._strata = outcome.event, np.array(strata, np.int64)
+        self._key = 2 * np.sort(outcome.time).searchsorted(outcome.time) - outcome.event
         self._rising = np.lexsort((self._key, self._strata))
         self._falling = self._rising[::-1].copy()
 
@@ -82,12 +124,12 @@ class Pairs:
         ]
 
 
-def concordance(risk: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray) -> Measure:
+def concordance(risk: np.ndarray, outcome: Outcome, strata: np.ndarray) -> Measure:
     """Harrell's C with its error."""
-    return Pairs(event, time, strata).concordances(risk[None])[0]
+    return Pairs(outcome, strata).concordances(risk[None])[0]
 
 
-def harrell_c(risk: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray | None = None) -> float:
+def harrell_c(risk: np.ndarray, outcome: Outcome, strata: np.ndarray | None = None) -> float:
     """Harrell's C; NaN if no pair is comparable."""
-    strata = np.zeros(len(time), int) if strata is None else np.unique(strata, return_inverse=True)[1]
-    return concordance(np.asarray(risk, float), np.asarray(event, bool), np.asarray(time, float), strata).estimate
+    strata = np.zeros(len(outcome), int) if strata is None else np.unique(strata, return_inverse=True)[1]
+    return concordance(np.asarray(risk, float), outcome, strata).estimate

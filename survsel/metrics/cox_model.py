@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr, ndtri
 
+from survsel.cohort.outcome import Outcome
 from survsel.cox.ridge import fit_unpenalised
 from survsel.cox.risk_sets import RiskSets
 from survsel.metrics.kaplan_meier import survival_curve
@@ -51,7 +52,7 @@ class CoxModel:
         return statistic, float(chdtrc(added, statistic)), None
 
 
-def cox_model(design: pd.DataFrame, event: np.ndarray, time: np.ndarray, strata: np.ndarray | None = None) -> CoxModel:
+def cox_model(design: pd.DataFrame, outcome: Outcome, strata: np.ndarray | None = None) -> CoxModel:
     """Fit the columns of ``design``, which has no gaps. Of collinear terms, the last gets no estimate."""
     terms = [str(name) for name in design.columns]
     coefficients, variances, schoenfeld = np.full((3, len(terms)), np.nan)
@@ -60,14 +61,14 @@ def cox_model(design: pd.DataFrame, event: np.ndarray, time: np.ndarray, strata:
     def model(log_likelihood: float, free: int, risk: np.ndarray) -> CoxModel:
         return CoxModel(terms, coefficients, variances, schoenfeld, notes.tolist(), log_likelihood, free, risk)
 
-    if not event.any():
+    if not outcome.n_events:
         notes[:] = "these patients have no events"
-        return model(np.nan, 0, np.zeros(len(time)))
-    sets, values = RiskSets(event, time, strata), design.to_numpy(float).T
+        return model(np.nan, 0, np.zeros(len(outcome)))
+    sets, values = RiskSets(outcome.event, outcome.time, strata), design.to_numpy(float).T
     scales = values.std(axis=1)
     is_constant = scales <= 1e-12 * np.abs(values).max(axis=1, initial=1e-300)
     variables = sets.centred(values[:, sets.order]) / np.where(is_constant, np.inf, scales)[:, None]
-    at_zero = sets.information(variables, np.zeros(len(time))) if terms else np.empty((0, 0))
+    at_zero = sets.information(variables, np.zeros(len(outcome))) if terms else np.empty((0, 0))
     used = _independent(at_zero)
     notes[~used] = "the other terms or the strata determine it among the patients at risk"
     notes[is_constant] = "it is the same for every patient"
@@ -76,7 +77,7 @@ def cox_model(design: pd.DataFrame, event: np.ndarray, time: np.ndarray, strata:
     fit = fit_unpenalised(sets, variables)
     if np.isnan(fit.log_likelihood):
         notes[used] = "the Cox model does not converge on these patients"
-        return model(np.nan, 0, np.zeros(len(time)))
+        return model(np.nan, 0, np.zeros(len(outcome)))
     risk = fit.fixed @ variables
     if used.any():
         covariance = _inverse(sets.information(variables, risk))
@@ -109,8 +110,14 @@ def _inverse(information: np.ndarray) -> np.ndarray:
 def _schoenfeld(sets: RiskSets, variables: np.ndarray, risk: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     """Grambsch and Therneau's (1994) chi-squared for a trend in each term's scaled Schoenfeld residuals."""
     residuals = variables[:, sets.event] - sets.means(variables, np.exp(np.maximum(risk - risk.max(), -700)))
-    clock = 1 - survival_curve(sets.event, sets.time).at(sets.time[sets.event])
+    clock = 1 - survival_curve(Outcome(sets.event, sets.time)).at(sets.time[sets.event])
     if np.ptp(clock) == 0:
         return np.full(len(variables), np.nan)
     clock -= clock.mean()
     return len(clock) * (covariance @ residuals @ clock) ** 2 / (covariance.diagonal() * (clock @ clock))
+
+
+def per_sd(score: np.ndarray | pd.Series) -> np.ndarray:
+    """A score in units of its standard deviation, if it varies."""
+    values = np.asarray(score, float)
+    return values / values.std(ddof=1) if np.ptp(values) > 0 else values

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, ndtri
 
+from survsel.cohort.outcome import Outcome
+
 
 class Curve(NamedTuple):
     """One entry for each distinct time."""
@@ -38,22 +40,22 @@ def _counts(event: np.ndarray, place: np.ndarray, size: int) -> tuple[np.ndarray
     return np.cumsum(np.bincount(place, minlength=size)[::-1])[::-1], np.bincount(place[event], minlength=size)
 
 
-def survival_curve(event: np.ndarray, time: np.ndarray) -> Curve:
-    times, place = np.unique(time, return_inverse=True)
-    at_risk, deaths = _counts(event, place, len(times))
+def survival_curve(outcome: Outcome) -> Curve:
+    times, place = np.unique(outcome.time, return_inverse=True)
+    at_risk, deaths = _counts(outcome.event, place, len(times))
     return Curve(times, at_risk, deaths, np.cumprod(1 - deaths / at_risk))
 
 
-def censoring_curve(event: np.ndarray, time: np.ndarray) -> Curve:
+def censoring_curve(outcome: Outcome) -> Curve:
     """The probability of still being followed. At a shared time, deaths come first."""
-    times, at_risk, deaths, _ = survival_curve(event, time)
-    exposed, censored = at_risk - deaths, survival_curve(~event, time).events
+    times, at_risk, deaths, _ = survival_curve(outcome)
+    exposed, censored = at_risk - deaths, survival_curve(Outcome(~outcome.event, outcome.time)).events
     return Curve(times, exposed, censored, np.cumprod(1 - censored / np.maximum(exposed, 1)))
 
 
-def median_follow_up(event: np.ndarray, time: np.ndarray) -> float:
+def median_follow_up(outcome: Outcome) -> float:
     """The median of the reverse Kaplan-Meier curve; NaN if it stays above a half."""
-    curve = survival_curve(~event, time)
+    curve = survival_curve(Outcome(~outcome.event, outcome.time))
     reached, passed = curve.time[curve.survival < 0.5 + 1e-9], curve.time[curve.survival < 0.5 - 1e-9]
     if not len(reached):
         return np.nan
@@ -61,31 +63,29 @@ def median_follow_up(event: np.ndarray, time: np.ndarray) -> float:
     return float(reached[0] + (passed[0] if len(passed) else curve.time[-1])) / 2
 
 
-def _excess_events(
-    members: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _excess_events(members: np.ndarray, outcome: Outcome, strata: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Observed less expected events of the groups ``members`` (k, n), and their covariance."""
     excess, covariance = np.zeros(len(members)), np.zeros((len(members), len(members)))
     for stratum in np.unique(strata):
         rows = strata == stratum
-        times, place = np.unique(time[rows], return_inverse=True)
-        at_risk, deaths = _counts(event[rows], place, len(times))
-        counts = np.array([_counts(event[rows & group], place[group[rows]], len(times)) for group in members])
+        times, place = np.unique(outcome.time[rows], return_inverse=True)
+        at_risk, deaths = _counts(outcome.event[rows], place, len(times))
+        counts = np.array([_counts(outcome.event[rows & group], place[group[rows]], len(times)) for group in members])
         shares, spread = counts[:, 0] / at_risk, deaths * (at_risk - deaths) / np.maximum(at_risk - 1, 1)
         excess += counts[:, 1].sum(axis=1) - shares @ deaths
         covariance += np.diag(shares @ spread) - (shares * spread) @ shares.T
     return excess, covariance
 
 
-def log_rank(in_group: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray) -> float:
+def log_rank(in_group: np.ndarray, outcome: Outcome, strata: np.ndarray) -> float:
     """The stratified log-rank z of a group against the rest: positive if it dies sooner, NaN with one group only."""
-    excess, variance = _excess_events(in_group[None], event, time, strata)
+    excess, variance = _excess_events(in_group[None], outcome, strata)
     return float(excess[0] / np.sqrt(variance[0, 0])) if variance[0, 0] > 1e-9 else np.nan
 
 
-def log_rank_test(groups: np.ndarray, event: np.ndarray, time: np.ndarray, strata: np.ndarray) -> tuple[float, float]:
+def log_rank_test(groups: np.ndarray, outcome: Outcome, strata: np.ndarray) -> tuple[float, float]:
     """The stratified log-rank chi-squared of any number of groups, and its p; NaN with one group only."""
-    excess, covariance = _excess_events(groups == np.unique(groups)[:, None], event, time, strata)
+    excess, covariance = _excess_events(groups == np.unique(groups)[:, None], outcome, strata)
     variances, directions = np.linalg.eigh(covariance)
     free = variances > 1e-9
     if not free.any():

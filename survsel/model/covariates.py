@@ -10,6 +10,9 @@ from survsel.cohort.frames import as_numbers, columns_named
 from survsel.cohort.levels import as_levels
 from survsel.errors import InputError, listed
 
+MOST_CODES = 5  # numbers with no more values than this are codes, such as a grade
+MOST_LEVELS = 30  # a column with more holds names, or numbers with a stray word among them
+
 
 @dataclass(frozen=True)
 class Term:
@@ -100,3 +103,41 @@ def gap_notes(frame: pd.DataFrame, covariates: Sequence[str]) -> list[str]:
     return [
         f"{name} is missing for {n} of the patients, who get the training average." for name, n in gaps.items() if n
     ]
+
+
+def is_measurement(column: pd.Series) -> bool:
+    """Whether a column holds quantities rather than categories."""
+    return pd.api.types.is_numeric_dtype(column) and column.nunique() > MOST_CODES
+
+
+def as_categorical(column: pd.Series) -> pd.Series:
+    """The column with the levels, and in the order, that it would have as a covariate. Numbers count as codes."""
+    if pd.api.types.is_numeric_dtype(column.dropna().infer_objects()):
+        column = column.astype("category")
+    levels = [str(term.level) for term in learn_terms(column.to_frame("x"), ["x"])] if column.count() else []
+    return pd.Series(pd.Categorical(as_levels(column, levels), levels), column.index)
+
+
+def compared_levels(column: pd.Series) -> pd.Series:
+    levels = as_categorical(column)
+    if len(levels.cat.categories) > MOST_LEVELS:
+        raise InputError(
+            f"The column {column.name} has {len(levels.cat.categories)} different values that are not all numbers, "
+            f"and at most {MOST_LEVELS} can be compared. Merge its levels, or blank the cells that are not numbers."
+        )
+    return levels
+
+
+def complete_design(clinical: pd.DataFrame) -> pd.DataFrame:
+    """The complete rows as numbers, with a 0/1 term for each level of a categorical column but its first."""
+    complete = clinical[~clinical.isin([np.inf, -np.inf]).any(axis=1)].dropna().infer_objects()
+    terms = {}
+    for name, column in complete.items():
+        if pd.api.types.is_numeric_dtype(column) or column.empty:
+            terms[str(name)] = column.to_numpy(float)
+            continue
+        levels = compared_levels(column)
+        # A column with one level keeps it, so that its row can say why it has no hazard ratio.
+        for level in list(levels.cat.categories[1:]) or levels.cat.categories:
+            terms[f"{name} = {level}"] = (levels == level).to_numpy(float)
+    return pd.DataFrame(terms, complete.index)

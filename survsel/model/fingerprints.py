@@ -15,8 +15,10 @@ import numpy as np
 import pandas as pd
 
 from survsel.cohort.chance import FALSE_ALARM, evenly, resolution
+from survsel.cohort.names import is_accession
+from survsel.cohort.outcome import Outcome
 from survsel.cox.scaling import standardise
-from survsel.model.profiles import Patients, recognise
+from survsel.model.profiles import Patients, are_namesakes_alike, recognise
 
 # Labels such as 7, P12 or sample_003 recur in unrelated studies.
 _SERIAL = re.compile(r"\D*\d{1,4}")
@@ -28,10 +30,14 @@ _GENES_THAT_IDENTIFY = 6
 
 @dataclass(frozen=True)
 class Profiles:
-    """One cohort: ``packed`` is base 64 of little-endian float32 rows of these genes, then status and time."""
+    """One cohort: ``packed`` is base 64 of little-endian float32 rows of these genes, then status and time.
+
+    ``ids`` holds the mark of each row's ID, where that was kept.
+    """
 
     genes: list[str]
     packed: str
+    ids: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.unpacked()
@@ -60,18 +66,18 @@ class Fingerprints:
         cls,
         ids: pd.Index,
         genes: pd.DataFrame,
-        event: np.ndarray | None,
-        time: np.ndarray | None,
+        outcome: Outcome | None,
         first: Sequence[str] = (),
     ) -> "Fingerprints":
         """``genes`` may be all the cohort's genes. The signature's, named in ``first``, are kept before the others."""
         others = _numbers(genes, evenly(genes.columns.to_numpy(), 3 * _GENES))
         variable = others.columns[np.argsort(-np.nan_to_num(standardise(others.to_numpy())[1].scale), kind="stable")]
         kept = _numbers(genes, list(dict.fromkeys([*first[: 2 * _GENES], *variable]))).dropna(axis=1, how="all")
-        patients = _patients(kept.iloc[:, :_GENES], event, time)
+        patients = _patients(kept.iloc[:, :_GENES], outcome)
         rows = np.column_stack(patients).clip(-1e30, 1e30).astype("<f4")
-        packed = base64.b64encode(rows[np.lexsort(rows.T)].tobytes()).decode()
-        profiles = Profiles([str(gene) for gene in kept.columns[:_GENES]], packed)
+        order = np.lexsort(rows.T)
+        packed = base64.b64encode(rows[order].tobytes()).decode()
+        profiles = Profiles([str(gene) for gene in kept.columns[:_GENES]], packed, _id_marks(ids[order]))
         hashed = _numbers(genes, list(first)).to_numpy()
         with_outcome = len(first) < _GENES_THAT_IDENTIFY or len(set(_value_marks(hashed))) < len(hashed)
         if with_outcome:
@@ -96,31 +102,43 @@ class Fingerprints:
         self,
         ids: pd.Index,
         genes: pd.DataFrame,
-        event: np.ndarray | None,
-        time: np.ndarray | None,
+        outcome: Outcome | None,
         formula: pd.DataFrame | None = None,
         death_times: np.ndarray | None = None,
     ) -> np.ndarray:
         """Which of these patients were in training.
 
-        The hashes need the signature's gene table as ``formula``, and its baselines' ``death_times``.
+        The hashes need the signature's gene table as ``formula``, and its baselines' ``death_times`` if these
+        patients have the same endpoint.
         """
-        shared = pd.Index(_id_marks(ids)).isin(self.ids)
+        marks = pd.Index(_id_marks(ids))
+        same_id = marks.isin(self.ids)
+        shared, unchecked = same_id & np.array([is_accession(str(name)) for name in ids]), same_id
         for cohort in self.cohorts:
             if shared.all():
                 break
             training, values = cohort.unpacked(), _numbers(genes, cohort.genes)
             common = values.notna().any().to_numpy()
-            new = _patients(values.loc[:, common], event, time)
-            shared |= recognise(training._replace(values=training.values[:, common]), new)
+            new = _patients(values.loc[:, common], outcome)
+            training = training._replace(values=training.values[:, common])
+            shared |= recognise(training, new)
+            # IDs recur between studies, so they count only if the patients under them are alike.
+            if (named := same_id & marks.isin(cohort.ids)).any():
+                rows = [cohort.ids.index(mark) for mark in marks[named]]
+                shared |= named & are_namesakes_alike(training, rows, new, np.flatnonzero(named))
+                unchecked = unchecked & ~named
         # An adapted signature may have profiles of its new cohort alone, so the hashes count wherever they say more.
         profiled = sum(len(cohort.unpacked().time) for cohort in self.cohorts)
         if len(self.values) > profiled and formula is not None:
-            new = _patients(_numbers(genes, formula["gene"]), event, time)
+            new = _patients(_numbers(genes, formula["gene"]), outcome)
             shared |= self._match_hashes(new, formula["center"].to_numpy(), formula["scale"].to_numpy())
             if death_times is not None and len(ids) <= len(self.values):
                 shared |= _has_same_deaths(new.time[new.event], np.unique(death_times))
-        return shared
+        if outcome is None or death_times is None:
+            return shared | (unchecked & (shared[unchecked].any() or not self.cohorts or outcome is not None))
+        deaths = outcome.time[unchecked & outcome.event]
+        is_known = np.isclose(deaths[:, None], death_times, rtol=1e-4).any(axis=1)
+        return shared | (unchecked & (shared[unchecked].any() or 2 * is_known.sum() >= len(deaths)))
 
     def _match_hashes(self, new: Patients, centers: np.ndarray, scales: np.ndarray) -> np.ndarray:
         standard, scaling = standardise(new.values)
@@ -145,10 +163,9 @@ def _numbers(frame: pd.DataFrame, columns: Sequence[str] | np.ndarray) -> pd.Dat
     return pd.DataFrame(np.where(np.isfinite(values), values, np.nan), columns=chosen.columns)
 
 
-def _patients(genes: pd.DataFrame, event: np.ndarray | None, time: np.ndarray | None) -> Patients:
-    if event is None or time is None:
-        event, time = np.zeros(len(genes)), np.full(len(genes), np.nan)
-    return Patients(genes.to_numpy(float), np.asarray(event, bool), np.asarray(time, float))
+def _patients(genes: pd.DataFrame, outcome: Outcome | None) -> Patients:
+    outcome = outcome or Outcome(np.zeros(len(genes), bool), np.full(len(genes), np.nan))
+    return Patients(genes.to_numpy(float), outcome.event, outcome.time)
 
 
 def _has_same_deaths(times: np.ndarray, training: np.ndarray) -> bool:

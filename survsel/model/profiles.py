@@ -5,8 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from scipy.special import ndtri
 
-from survsel.cohort.chance import beyond_chance, centred_ranks, dimension, evenly, nearest, resolution
+from survsel.cohort.chance import (
+    FALSE_ALARM,
+    beyond_chance,
+    centred_ranks,
+    dimension,
+    evenly,
+    is_common,
+    nearest,
+    resolution,
+)
+from survsel.cox.scaling import standardise
 
 # Between days, weeks, months and years, as people convert them.
 _FACTORS = np.array([7, 12, 30, 30.4375, 52.18, 365.25])
@@ -38,6 +49,21 @@ def recognise(training: Patients, new: Patients) -> np.ndarray:
             # A scale can always be chosen to make two or three patients fit.
             found |= copies & (copies.sum() >= _FEWEST_PAIRS)
     return found
+
+
+def are_namesakes_alike(training: Patients, rows: list[int], new: Patients, places: np.ndarray) -> bool:
+    """Whether the training ``rows`` and the new ``places``, which have the same IDs, agree in outcome or in values."""
+    agrees = _agreement(training, new).of(places)
+    same = agrees[np.arange(len(places)), rows]
+    # An outcome that many have, as at the end of a study, says nothing of who is who.
+    telling = same[~same | ~is_common(agrees.sum(axis=1), len(training.time))]
+    if telling.sum() > len(telling) / 2 or not new.values.size:
+        return bool(telling.sum() > len(telling) / 2)
+    ours = standardise(training.values)[0]
+    theirs = standardise(new.values if len(new.time) >= 10 else np.vstack((new.values, training.values)))[0]
+    # Between different patients the mean product is 0, with an error that the genes' correlations give.
+    error = np.sqrt(np.mean((ours.T @ ours / len(ours)) ** 2) / len(rows))
+    return bool(np.mean(ours[rows] * theirs[places]) > min(0.5, -ndtri(FALSE_ALARM) * error))
 
 
 class _Agreement(NamedTuple):

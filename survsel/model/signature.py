@@ -3,24 +3,63 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.chance import LARGEST_LOG
 from survsel.cohort.frames import as_numbers, columns_named, has_names, with_annotations
 from survsel.cohort.levels import stratum_labels
 from survsel.cohort.origin import Origin, Preparation
-from survsel.cox.baseline import Baseline
+from survsel.cohort.transform import prepared_genes
 from survsel.cox.scaling import Scaling, standardise
 from survsel.errors import InputError, listed
 from survsel.model.covariates import Term, code
 from survsel.model.fingerprints import Fingerprints
-from survsel.model.provenance import Provenance
+from survsel.model.survival import Baseline, Baselines, risk_groups, survival_at
 from survsel.storage.files import PathName
 
 FEWEST_TO_SCALE = 10  # patients; with fewer, a mean is off by over a third of a standard deviation
-GROUP_NAMES = {2: ("low", "high"), 3: ("low", "middle", "high")}
+
+
+class Provenance(TypedDict, total=False):
+    """How a signature was made. Any entry may be absent, as all are for a published formula.
+
+    Attributes
+    ----------
+    survsel : str
+        The release that made it.
+    method : str
+        The name of a baseline; absent for survsel's own selection.
+    patients, events : int
+        In training.
+    array_columns : int
+        The width of a training matrix whose columns had no names.
+    score_spread : float
+        The standard deviation of the training patients' gene scores.
+    settings, tuning : dict
+        What the user chose, and what the method then settled.
+    slope : float
+        The calibration factor, which the coefficients include.
+    adapted_to : list of str
+        The cohorts whose scaling, and perhaps baseline, it has taken since.
+    scaled_on : int
+        The number of patients behind an adapted signature's centres and scales.
+    """
+
+    survsel: str
+    method: str
+    patients: int
+    events: int
+    array_columns: int
+    score_spread: float
+    settings: dict[str, Any]
+    tuning: dict[str, Any]
+    slope: float
+    notes: list[str]
+    adapted_to: list[str]
+    scaled_on: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,8 +194,18 @@ class Signature:
 
     @property
     def preparation(self) -> Preparation:
-        """What was done to the values on reading. Pass it to ``read_cohort``, since nothing here transforms."""
+        """What was done to the values on reading. Pass it to ``read_cohort``. It is empty if it is not known."""
         return self.origin.preparation
+
+    def replay(self, scaling: str = "auto") -> Preparation | None:
+        """The preparation that new values repeat under this ``scaling``; None if they are judged by themselves."""
+        scalings = [cohort.scaling for cohort in self.cohorts.values()] or [Scaling(self.centers, self.scales)]
+        if not self.preparation:
+            was_unlogged = any((center + 3 * scale > LARGEST_LOG).any() for center, scale in scalings)
+            return {"transform": "none"} if was_unlogged else None
+        # Another platform may come logged where training did not, or the reverse.
+        is_other_platform = "cohort" in (scaling, self.scaling)
+        return None if is_other_platform and self.preparation["transform"] != "logcpm" else self.preparation
 
     @property
     def symbols(self) -> Mapping[str, str]:
@@ -175,17 +224,22 @@ class Signature:
         return frame
 
     def standardised(self, X: Any) -> np.ndarray:
-        """(value - center) / scale, shape (n, genes)."""
+        """(value - center) / scale, shape (n, genes). Unlogged values first get the transform that training's got."""
         frame = self.table_of(X)
-        values = as_numbers(columns_named(frame, self.genes, "genes"))
+        values, names = (
+            np.array(as_numbers(columns_named(frame, self.genes, "genes")), float),
+            self._cohort_names(frame),
+        )
         if self.scaling == "as written" and np.isnan(values).any():
             raise InputError("A published formula cannot fill missing values. Use `apply`, which takes their mean.")
-        if self.scaling == "cohort":
-            values, names = np.array(values, float), self._cohort_names(frame)
-            for name in set(names):
-                own = values[names == name]
-                scaling = self.cohorts[name].scaling if name in self.cohorts else cohort_scaling(own)
-                values[names == name] = scaling.apply(own)
+        for name in set(names):
+            rows = names == name
+            if self.scaling == "cohort" or self.preparation.get("transform", "none") != "none":
+                table = (frame if rows.all() else frame[rows]).drop(columns=self.clinical_columns, errors="ignore")
+                values[rows] = prepared_genes(table, self.genes, self.replay())
+            if self.scaling == "cohort":
+                scaling = self.cohorts[name].scaling if name in self.cohorts else cohort_scaling(values[rows])
+                values[rows] = scaling.apply(values[rows])
         return Scaling(self.centers, self.scales).apply(values)
 
     def gene_score(self, X: Any) -> np.ndarray:
@@ -203,7 +257,7 @@ class Signature:
         Parameters
         ----------
         X : DataFrame, array or AnnData (n, columns)
-            Columns are found by name.
+            Columns are found by name. Unlogged values get the transform that training's got.
         new_levels : {"refuse", "average"}
             With "average", a covariate level that training lacked counts as missing.
 
@@ -240,8 +294,8 @@ class Signature:
             One row for each patient and one column for each time.
         """
         frame, horizons = self.table_of(X), np.atleast_1d(np.asarray(times, float))
-        risk, survival = self.predict(frame), np.full((len(frame), len(horizons)), np.nan)
-        for rows, baseline in self.baselines_of(frame):
+        risk, baselines = self.predict(frame), self.baselines_of(frame)
+        for rows, baseline in baselines:
             if baseline is None:
                 strata = listed(dict.fromkeys(stratum_labels(frame[rows], self.strata)))
                 lacking = f" for the strata {strata}: training lacked them" if self.baselines else ""
@@ -251,11 +305,9 @@ class Signature:
                     f"The times {listed(f'{time:g}' for time in horizons[outside])} lie outside the follow-up of "
                     f"training, which runs from 0 to {baseline.follow_up:g}. Check the unit."
                 )
-            survival[rows] = baseline.survival(risk[rows], horizons)
-        return pd.DataFrame(survival, frame.index, horizons)
+        return pd.DataFrame(survival_at(baselines, risk, horizons), frame.index, horizons)
 
-    def baselines_of(self, frame: pd.DataFrame) -> list[tuple[np.ndarray, Baseline | None]]:
-        """Each set of rows that share a baseline, with that baseline, or None if training lacked their stratum."""
+    def baselines_of(self, frame: pd.DataFrame) -> Baselines:
         strata, names = stratum_labels(frame, self.strata, self.baselines), self._cohort_names(frame)
         found = []
         for name, stratum in dict.fromkeys(zip(names, strata, strict=True)):
@@ -278,7 +330,13 @@ class Signature:
         if not self.terms and not self.strata:
             return self
         cutoff, tertiles = (self.gene_cutoff, self.gene_tertiles) if self.terms else (self.cutoff, self.tertiles)
-        return replace(self, terms=[], strata=[], baselines={}, cutoff=cutoff, tertiles=tertiles)
+        cohorts = {name: replace(cohort, baselines={}) for name, cohort in self.cohorts.items()}
+        return replace(self, terms=[], strata=[], baselines={}, cohorts=cohorts, cutoff=cutoff, tertiles=tertiles)
+
+    @property
+    def follow_up(self) -> float | None:
+        """Where the longest baseline ends."""
+        return max((baseline.follow_up for baseline in self.baselines.values()), default=None)
 
     def gene_table(self) -> pd.DataFrame:
         """The formula: gene, coefficient, center, scale."""
@@ -310,14 +368,3 @@ def cohort_scaling(values: np.ndarray) -> Scaling:
             "fewer, first adapt the signature to a larger cohort from their platform (apply --save-adapted)."
         )
     return standardise(values)[1]
-
-
-def require_risk_groups(groups: int) -> int:
-    if groups not in GROUP_NAMES:
-        raise InputError(f"risk_groups must be 2 or 3, not {groups!r}.")
-    return groups
-
-
-def risk_groups(risk: np.ndarray, cutoffs: np.ndarray) -> np.ndarray:
-    """The name of each risk's group. A risk that equals a cut-off is in the lower group."""
-    return np.array(GROUP_NAMES[len(cutoffs) + 1])[np.searchsorted(cutoffs, np.asarray(risk))]

@@ -13,13 +13,12 @@ import numpy as np
 from msgspec import Meta, Struct, field
 
 from survsel.cohort.origin import DAYS_IN, ENDPOINTS, Origin, Preparation
-from survsel.cox.baseline import Baseline
 from survsel.cox.scaling import Scaling
 from survsel.errors import InputError
 from survsel.model.covariates import Term
 from survsel.model.fingerprints import Fingerprints, Profiles
-from survsel.model.provenance import Provenance
-from survsel.model.signature import Signature, TrainingCohort
+from survsel.model.signature import Provenance, Signature, TrainingCohort
+from survsel.model.survival import Baseline
 from survsel.storage.files import PathName, write_json
 
 FORMAT, VERSION = "survsel signature", 2
@@ -184,7 +183,9 @@ def _patients_file(path: PathName) -> Path:
 
 
 def _digest(profiles: list[Profiles]) -> str:
-    return hashlib.sha256(msgspec.json.encode(profiles)).hexdigest()
+    return hashlib.sha256(
+        msgspec.json.encode([{"genes": one.genes, "packed": one.packed} for one in profiles])
+    ).hexdigest()
 
 
 def _with_profiles(marks: Fingerprints, path: PathName) -> Fingerprints:

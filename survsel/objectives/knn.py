@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survsel.cohort.frames import as_frame, as_numbers
-from survsel.cohort.outcome import as_labels
+from survsel.cohort.frames import as_frame, as_labels, as_numbers
 from survsel.errors import InputError, require_choice, require_count
 from survsel.objectives.masks import as_masks
 from survsel.objectives.neighbours import predict_classes

@@ -5,19 +5,19 @@ import inspect
 from survsel.errors import InputError
 from survsel.optimizers.aoa import AOA, CodedAOA
 from survsel.optimizers.aoaga import AOAGA
-from survsel.optimizers.bgwo import BGWO
 from survsel.optimizers.efo import EFO
 from survsel.optimizers.efoaoa import EFOAOA
 from survsel.optimizers.ga import GA
 from survsel.optimizers.goa import GOA
-from survsel.optimizers.gwo import GWO
+from survsel.optimizers.gwo import BGWO, GWO
 from survsel.optimizers.hgso import HGSO
 from survsel.optimizers.hho import HHO
 from survsel.optimizers.mfo import MFO
 from survsel.optimizers.mpa import MPA
 from survsel.optimizers.mrfo import MRFO
 from survsel.optimizers.mvo import MVO
-from survsel.optimizers.protocol import Optimizer, Proposer, Run
+from survsel.optimizers.protocol import Optimizer, Proposer
+from survsel.optimizers.protocol import Run as Run
 from survsel.optimizers.pso import PSO
 from survsel.optimizers.random_search import RandomSearch
 from survsel.optimizers.sca import SCA
@@ -26,39 +26,6 @@ from survsel.optimizers.sma import SMA
 from survsel.optimizers.ssa import SSA
 from survsel.optimizers.tlbo import TLBO
 from survsel.optimizers.woa import WOA
-
-__all__ = [
-    "AOA",
-    "AOAGA",
-    "BGWO",
-    "EFO",
-    "EFOAOA",
-    "GA",
-    "GOA",
-    "GWO",
-    "HGSO",
-    "HHO",
-    "MFO",
-    "MPA",
-    "MRFO",
-    "MVO",
-    "OPTIMIZERS",
-    "PSO",
-    "SCA",
-    "SGA",
-    "SMA",
-    "SSA",
-    "TLBO",
-    "WOA",
-    "CodedAOA",
-    "Optimizer",
-    "Proposer",
-    "RandomSearch",
-    "Run",
-    "optimizer_name",
-    "require_population",
-    "resolve_optimizer",
-]
 
 OPTIMIZERS: dict[str, Optimizer] = {
     "aoaga": AOAGA(),

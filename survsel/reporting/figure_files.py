@@ -1,15 +1,13 @@
 """The figures of a report as SVG, PNG and PDF. Each is laid out once, since measuring text is most of the cost."""
 
-import multiprocessing
-import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cache, partial
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from joblib import effective_n_jobs
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import RendererAgg
@@ -25,7 +23,7 @@ MARGIN = 0.06  # inches around a figure's outermost text
 _NO_LAYOUT: Any = {"figure.autolayout": False, "figure.constrained_layout.use": False}
 
 
-def write_figures(plots: Mapping[str, Axes], folder: Path | None, use_two_cores: bool = False) -> dict[str, bytes]:
+def write_figures(plots: Mapping[str, Axes], folder: Path | None, n_jobs: int | None = 1) -> dict[str, bytes]:
     """Return each plot as SVG. A ``folder`` gets it as SVG and PNG, and all as the pages of one PDF."""
     with warnings.catch_warnings(), rc_context(style.FILE_SETTINGS | _NO_LAYOUT):
         # The browser sets the text of an SVG file, in a font that has the letter.
@@ -35,12 +33,15 @@ def write_figures(plots: Mapping[str, Axes], folder: Path | None, use_two_cores:
             fix_layout(ax, renderer)
         if folder is None or not plots:
             return {name: _svg(ax) for name, ax in plots.items()}
-        jobs = partial(_write_pngs, plots, folder), partial(_write_pdf, plots, folder / ALL_PLOTS)
-        with _meanwhile(jobs, use_two_cores):
+        # Drawing holds the GIL, but compressing a PNG does not.
+        with ThreadPoolExecutor(effective_n_jobs(n_jobs)) as pool:
+            saved = [pool.submit(_write_png, _pixels(ax), folder / f"{name}.png") for name, ax in plots.items()]
             images = {name: _svg(ax) for name, ax in plots.items()}
-            for name, image in images.items():
-                with whole_file(folder / f"{name}.svg") as unfinished:
-                    unfinished.write_bytes(image)
+            _write_pdf(plots, folder / ALL_PLOTS)
+        for (name, image), png in zip(images.items(), saved, strict=True):
+            png.result()
+            with whole_file(folder / f"{name}.svg") as unfinished:
+                unfinished.write_bytes(image)
     return images
 
 
@@ -81,39 +82,14 @@ def _write_pdf(plots: Mapping[str, Axes], path: Path) -> None:
             pages.savefig(ax.get_figure(root=True), dpi=style.DPI, facecolor="white", bbox_inches=None)
 
 
-def _write_pngs(plots: Mapping[str, Axes], folder: Path) -> None:
-    # A figure keeps the pixels that it was drawn on, so figures of one size share them.
-    renderer_of = cache(lambda width, height: RendererAgg(width, height, style.DPI))
-    for name, ax in plots.items():
-        figure: Any = ax.figure
-        figure.set_dpi(style.DPI)
-        width, height = map(round, figure.bbox.size)
-        renderer = renderer_of(width, height)
-        renderer.clear()
-        figure.draw(renderer)
-        image = Image.frombytes("RGB", (width, height), renderer.buffer_rgba(), "raw", "RGBX")
-        with whole_file(folder / f"{name}.png") as unfinished:
-            image.save(unfinished, compress_level=1, dpi=(style.DPI, style.DPI))
+def _pixels(ax: Axes) -> Image.Image:
+    figure: Any = ax.figure
+    width, height = map(round, figure.bbox.size)
+    renderer = RendererAgg(width, height, style.DPI)
+    figure.draw(renderer)
+    return Image.frombytes("RGB", (width, height), renderer.buffer_rgba(), "raw", "RGBX")
 
 
-@contextmanager
-def _meanwhile(jobs: Sequence[Callable[[], None]], use_two_cores: bool) -> Iterator[None]:
-    """Have the jobs done by the end of the block: meanwhile by forked processes if possible, or else after it.
-
-    Threads would not help, since matplotlib holds the GIL, and only on Linux is it safe to fork.
-    """
-    children = {}
-    if use_two_cores and sys.platform == "linux" and not multiprocessing.current_process().daemon:
-        # The children only draw, so they need none of the idle threads that Python warns of.
-        warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
-        children = {job: multiprocessing.get_context("fork").Process(target=job) for job in jobs}
-    for child in children.values():
-        child.start()
-    try:
-        yield
-    finally:
-        for child in children.values():
-            child.join()
-    for job in jobs:
-        if job not in children or children[job].exitcode != 0:
-            job()
+def _write_png(image: Image.Image, path: Path) -> None:
+    with whole_file(path) as unfinished:
+        image.save(unfinished, compress_level=1, dpi=(style.DPI, style.DPI))

@@ -2,17 +2,16 @@
 
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.axes import Axes
 
-from survsel.reporting.figure_files import ALL_PLOTS, write_figures
+from survsel.reporting.style import Axes
+from survsel.reporting.wording import evaluation_of, with_interval
 from survsel.storage.files import PathName, whole_file
-from survsel.storage.record import record_report
+from survsel.storage.folder import record_report
 
 
 @dataclass
@@ -39,15 +38,37 @@ class Table:
     source: str = ""
 
 
+class Footnotes:
+    """A mark for each distinct reason why a figure of one table is missing or partial."""
+
+    def __init__(self) -> None:
+        self._marks: dict[str, str] = {}
+
+    def cells(self, rows: pd.DataFrame, form: str = ".3f", estimate: str = "estimate") -> list[str]:
+        """Each row's estimate and interval, with the mark of its note."""
+        cells = []
+        for row in rows.reindex(columns=[estimate, "lower", "upper", "note"]).itertuples(index=False):
+            cell = with_interval(row[0], row.lower, row.upper, form)
+            if isinstance(row.note, str) and row.note:
+                cell += " " + self._marks.setdefault(row.note, f"[{len(self._marks) + 1}]")
+            cells.append(cell)
+        return cells
+
+    def caption(self, subject: str, rows: pd.DataFrame, more: str = "") -> str:
+        intervals = ", with 95% intervals" if rows["lower"].notna().any() else ""
+        reasons = "".join(f" {mark} {note[0].upper()}{note[1:]}." for note, mark in self._marks.items())
+        return f"{subject} ({evaluation_of(rows)}){intervals}.{more}{reasons}"
+
+
 @dataclass
 class Section:
     """An ``equation`` opens the section; the other parts follow in their order here."""
 
     heading: str
-    paragraphs: Sequence[str] = ()
-    points: Sequence[str] = ()
-    plots: Sequence[Plot] = ()
-    tables: Sequence[Table] = ()
+    paragraphs: list[str] = field(default_factory=list)
+    points: list[str] = field(default_factory=list)
+    plots: list[Plot] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
     equation: str = ""
 
 
@@ -61,7 +82,7 @@ class Page:
     tone: str
     findings: Sequence[str]
     sections: list[Section]
-    figures: Sequence[tuple[str, str]] = ()
+    figures: Sequence[tuple[str, ...]] = ()
     names: Sequence[str] = ()
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
@@ -71,10 +92,14 @@ class Page:
         return (plot for section in self.sections for plot in section.plots)
 
 
-def write_page(page: Page, path: PathName, plots: PathName | None, use_two_cores: bool = False) -> None:
+def write_page(page: Page, path: PathName, plots: PathName | None, n_jobs: int | None = 1) -> None:
     """Write the page whole, and its plots into the folder ``plots`` if there is one."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    from survsel.reporting.figure_files import ALL_PLOTS, write_figures
+
     folder = None if plots is None else Path(plots).resolve()
-    images = write_figures({plot.name: plot.ax for plot in page.plots()}, folder, use_two_cores)
+    images = write_figures({plot.name: plot.ax for plot in page.plots()}, folder, n_jobs)
     # A link to a folder elsewhere would reveal its path, and break when the results are moved.
     home, link = Path(path).resolve().parent, None
     if folder is not None and folder.is_relative_to(home):

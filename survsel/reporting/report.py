@@ -4,13 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from survsel.cohort.frames import is_dataset
-from survsel.errors import InputError
-from survsel.reporting.class_page import class_page
-from survsel.reporting.page import Page, write_page
-from survsel.reporting.results import Application, Selection
-from survsel.reporting.signature_page import application_page, selection_page
+import pandas as pd
+
+from survsel.cohort.dataset import Dataset
+from survsel.errors import InputError, counted
+from survsel.reporting.closing_sections import closing_sections
+from survsel.reporting.finding import Finding
+from survsel.reporting.page import Page, Section, write_page
+from survsel.reporting.results import Application, Result, Selection
+from survsel.reporting.wording import endpoint_name, gene_names, number
 from survsel.storage.files import PathName
+
+MOST_NAMES = 40
 
 
 def write_report(
@@ -29,7 +34,7 @@ def write_report(
     plots : path, optional
         A folder for the figures: each as SVG and as PNG at 300 dpi, and all as the pages of one PDF.
     n_jobs : int
-        With more than one, or -1, a second process draws the PNG files on Linux. The files are the same.
+        Threads that compress the PNG files; -1 is one for each core.
 
     Returns
     -------
@@ -47,17 +52,15 @@ def write_report(
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder. Name the file, such as {Path(path, 'report.html')}.")
     datasets = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
-    if not all(map(is_dataset, datasets)):
+    if not all(isinstance(one, Dataset) for one in datasets):
         raise InputError("data must be what load or read_cohort returned, or a list of such. It can be left out.")
-    write_page(page_of(result, datasets), path, plots, use_two_cores=n_jobs not in (1, None))
+    write_page(page_of(result, datasets), path, plots, n_jobs)
     return Path(path)
 
 
-def page_of(result: Any, datasets: Sequence[Any] = ()) -> Page:
-    if isinstance(result, Application):
-        return application_page(result, datasets)
-    if isinstance(result, Selection):
-        return class_page(result, datasets) if "predictions" in result.tables else selection_page(result, datasets)
+def page_of(result: Any, datasets: Sequence[Dataset] = ()) -> Page:
+    if isinstance(result, Result):
+        return _result_page(result, datasets)
     # Studies need scipy.stats, which the other reports should not wait for.
     from survsel.reporting.study_page import study_page
     from survsel.studies.results import Study
@@ -68,3 +71,78 @@ def page_of(result: Any, datasets: Sequence[Any] = ()) -> Page:
             f"{type(result).__name__}. For a fitted CoxSelector, pass describe(selector, X, y)."
         )
     return study_page(result, datasets)
+
+
+def _result_page(result: Result, datasets: Sequence[Dataset]) -> Page:
+    """The verdict, the list and the headline figure, then what each finding shows and how it was measured."""
+    evidence, paragraphs = list(result.evidence), ("patients", "signature", "performance")
+    methods = [[text for one in evidence if one.paragraph == name for text in one.methods()] for name in paragraphs]
+    if result.settings.scheme == "none":
+        methods[-1].append("Its performance was not estimated in these patients.")
+    sections = _sections(evidence)
+    if isinstance(result, Selection) and result.tests is not None:
+        tests = [one for one in result.tests.evidence if one.paragraph != "signature"]
+        opening = "Test cohorts lent only the names of their genes to the selection."
+        methods.append(
+            [opening, *(text for one in sorted(tests, key=lambda one: one.paragraph) for text in one.methods())]
+        )
+        sections += map(_of_test_cohorts, _sections([one for one in tests if one.joined(one) is None]))
+    sections += closing_sections(
+        datasets, methods, {key: work for one in evidence for key, work in one.references.items()}
+    )
+    page = Page(*_heading(result), *result.verdict, result.findings, sections)
+    page.notes, page.warnings, page.advice, figures = result.notes, result.warnings, result.advice, []
+    if count := len(result.genes):
+        page.names = gene_names(result.tables["genes"].head(MOST_NAMES))
+        page.names += [f"and {count - MOST_NAMES:,} more"] if count > MOST_NAMES else []
+        figures.append(tuple(counted(count, "feature" if "predictions" in result.tables else "gene").split()))
+    if "validation" in result.tables:
+        ours = result.summary.query("method == 'survsel' and metric in ('harrell_c', 'accuracy')").iloc[0]
+        measure = "accuracy, {}" if ours.metric == "accuracy" else "Harrell's C, {} (0.5 is chance)"
+        figures.append((number(ours.estimate), measure.format(ours.evaluation)))
+        if pd.notna(ours.lower):
+            figures.append((f"{ours.lower:.3f} to {ours.upper:.3f}", "its 95% interval"))
+    page.figures = figures
+    return page
+
+
+def _heading(result: Result) -> tuple[str, str]:
+    """The title and the line under it."""
+    origin, name = result.origin, result.origin.name
+    if "predictions" in result.tables:
+        rows = result.tables["predictions"]
+        size = f"{counted(len(rows), 'sample')} in {rows['label'].nunique()} classes"
+        return f"Feature selection for {name}" if name else "Feature selection", size
+    scores = result.tables["risk_scores"]
+    if "cohort" in scores and scores["cohort"].nunique() > 1:
+        name = counted(scores["cohort"].nunique(), "cohort")
+    subject, joint = ("Gene list" if result.genes else "Survival model"), "for"
+    if isinstance(result, Application):
+        subject, joint = "Signature applied", "to"
+    size = f"{counted(len(scores), 'patient')}, no outcomes"
+    if "event" in scores:
+        endpoint = endpoint_name(origin) if origin.endpoint else "endpoint not stated"
+        unit = f"time in {origin.time_unit}" if origin.time_unit else "unit of time not stated"
+        size = f"{counted(len(scores), 'patient')}, {counted(int(scores['event'].sum()), 'event')}; {endpoint}, {unit}"
+    if isinstance(result, Application) and (source := result.signature.origin.name):
+        size += f". Trained on {source}."
+    return f"{subject} {joint} {name}" if name else subject, size
+
+
+def _sections(evidence: Sequence[Finding]) -> list[Section]:
+    sections: dict[str, Section] = {}
+    for section in (section for finding in evidence for section in finding.sections()):
+        if (first := sections.setdefault(section.heading, section)) is not section:
+            first.paragraphs += section.paragraphs
+            first.plots += section.plots
+            first.tables += section.tables
+    return [section for section in sections.values() if section.plots or section.tables]
+
+
+def _of_test_cohorts(section: Section) -> Section:
+    section.heading = f"Test cohorts: {section.heading.lower()}"
+    for plot in section.plots:
+        plot.name, plot.source = f"test-{plot.name}", f"test_{plot.source}"
+    for table in section.tables:
+        table.source = f"test_{table.source}"
+    return section

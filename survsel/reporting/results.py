@@ -1,61 +1,24 @@
 """What the analyses return: typed figures and tidy tables, the same in Python, in Jupyter and on disk."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from textwrap import fill
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar
 
 import pandas as pd
 
 from survsel.cohort.origin import Origin
 from survsel.errors import InputError, counted, listed
-from survsel.evaluation.evidence import Estimate, Label, harrell_rows
+from survsel.evaluation.assessment import Estimate, Label, harrell_rows
 from survsel.evaluation.held_out import OURS
 from survsel.model.signature import Signature
+from survsel.reporting.finding import Finding, Settings, Verdict
+from survsel.reporting.wording import gene_names
 from survsel.storage.files import PathName
 from survsel.storage.folder import results_folder
 from survsel.storage.tables import write_tables
-
-
-class Verdict(NamedTuple):
-    """What was found, in a sentence or two. The ``tone`` colours it in a report."""
-
-    text: str
-    tone: Literal["found", "doubtful", "neutral"]
-
-
-@dataclass(frozen=True)
-class ValidationSettings:
-    """``scheme`` is "folds" (repeated, of survsel's own), "cohorts" (each left out in turn) or "given" (the user's)."""
-
-    scheme: Literal["folds", "cohorts", "given"]
-    folds: int
-    repeats: int
-    random_state: object
-    grouped: bool = False
-    baselines: Sequence[str] = ()
-    permutations: int = 0
-    times: Sequence[float] = ()
-    risk_groups: int = 2
-    adjust: Sequence[str] = ()
-    by: str | None = None
-    built_in: Mapping[str, str] = field(default_factory=dict)  # the kind of each baseline that is survsel's own
-
-
-@dataclass(frozen=True)
-class ApplicationSettings:
-    """``within_cohort`` says whether genes were scaled by each cohort's own values."""
-
-    cohorts: Sequence[str]
-    within_cohort: bool
-    genes_only: bool
-    times: Sequence[float]
-    risk_groups: int
-    rivals: Sequence[str]
-    adjust: Sequence[str]
-    by: str | None
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -75,6 +38,10 @@ class Result:
         None for an estimator that is not survsel's own, and for classes.
     origin : Origin
         The data's name and endpoint, and the unit of every time in the tables.
+    settings : Settings
+        How patients were held out, and what was asked for.
+    evidence : list of Finding
+        The parts that the tables, sentences and plots come from.
     """
 
     command: ClassVar[str] = "select"
@@ -82,6 +49,8 @@ class Result:
     verdict: Verdict
     tables: dict[str, pd.DataFrame]
     origin: Origin
+    settings: Settings
+    evidence: list[Finding]
     signature: Signature | None = None
     warnings: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
@@ -136,13 +105,10 @@ class Result:
             self.signature.save(staging / "signature.json", with_patients=self.command == "select")
 
     def _gene_line(self) -> str:
-        genes = self.tables.get("genes", pd.DataFrame())
-        if genes.empty:
+        if not self.genes:
             return ""
-        names = genes["gene"].astype(object)
-        if "symbol" in genes:
-            names = (names + " (" + genes["symbol"].astype(object) + ")").where(genes["symbol"].notna(), names)
-        return f"{counted(len(names), 'feature' if 'predictions' in self.tables else 'gene')}: {listed(names, 50)}."
+        noun = "feature" if "predictions" in self.tables else "gene"
+        return f"{counted(len(self.genes), noun)}: {listed(gene_names(self.tables['genes']), 50)}."
 
     def _sentences(self) -> list[str]:
         warnings, notes = (f"Warning: {text}" for text in self.warnings), (f"Note: {text}" for text in self.notes)
@@ -186,7 +152,6 @@ class Application(Result):
 
     signature: Signature
     evaluation: Label | None
-    settings: ApplicationSettings
     adapted: dict[str, Signature]
 
 
@@ -236,7 +201,6 @@ class Validation(Selection):
 
     Attributes
     ----------
-    settings : ValidationSettings
     p_values : dict
         "harrell_c" and "log_rank" after a permutation test, and empty otherwise.
 
@@ -248,5 +212,4 @@ class Validation(Selection):
     'folds'
     """
 
-    settings: ValidationSettings
     p_values: dict[str, float] = field(default_factory=dict)

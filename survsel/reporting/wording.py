@@ -22,6 +22,28 @@ METHOD_NAMES = {
     "treat_all": "Treat all",
     "treat_none": "Treat none",
 }
+METHOD_WORDS = {
+    "lasso": "the lasso",
+    "elastic_net": "the elastic net",
+    "univariate": "the top univariate genes",
+    "ridge": "ridge on all genes",
+    "random": "random lists of the same size",
+    "clinical": "the clinical model alone",
+}
+BASELINE_WORDS = {
+    "lasso": "a Cox lasso (Tibshirani 1997) tuned by five-fold cross-validation",
+    "elastic_net": "a Cox elastic net (mixing parameter 0.5) tuned by five-fold cross-validation",
+    "univariate": "a ridge Cox model of the genes with the largest univariate score statistics",
+    "ridge": "a ridge Cox model of all genes",
+    "random": "ridge Cox models of random gene lists of the same size",
+}
+TERM_NAMES = {
+    "high_vs_low": "High against low risk",
+    "middle_vs_low": "Middle against low risk",
+    "risk_per_sd": "Risk, per SD",
+    "gene_score": "Gene score, per SD",
+    "gene_score_per_sd_adjusted": "Gene score, per SD, beside the covariates",
+}
 TRANSFORMS = {"log2": "log2(expression + 1)", "logcpm": "log2(counts per million + 1)"}
 DASH = "\N{EN DASH}"
 
@@ -65,14 +87,8 @@ def method_name(method: str) -> str:
 
 def gene_names(genes: pd.DataFrame) -> list[str]:
     """Each gene as ``symbol (name)`` where it has a symbol."""
-    symbols = genes["symbol"] if "symbol" in genes else genes["gene"]
-    names = []
-    for gene, symbol in zip(genes["gene"], symbols, strict=True):
-        if pd.isna(symbol) or symbol == gene:
-            names.append(str(gene))
-        else:
-            names.append(f"{symbol} ({gene})")
-    return names
+    pairs = zip(genes["gene"], genes.get("symbol", genes["gene"]), strict=True)
+    return [str(gene) if pd.isna(symbol) or symbol == gene else f"{symbol} ({gene})" for gene, symbol in pairs]
 
 
 def number(value: Any, form: str = ".3f") -> str:
@@ -98,3 +114,12 @@ def in_a_row(phrases: Iterable[str]) -> str:
     """Such as ``age, sex and stage``."""
     *others, last = phrases
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def evaluation_of(rows: pd.DataFrame) -> str:
+    """Whether these figures are apparent, cross-validated or external."""
+    return in_a_row(rows["evaluation"].unique())
+
+
+def ratio_with_interval(row: pd.Series) -> str:
+    return f"{row['hazard_ratio']:.2f} ({row['lower']:.2f} to {row['upper']:.2f})"

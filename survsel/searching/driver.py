@@ -12,8 +12,7 @@ from survsel.errors import InputError, require_count
 from survsel.optimizers import Proposer, optimizer_name, require_population, resolve_optimizer
 from survsel.optimizers.protocol import Floats, Proposals, Run
 from survsel.searching.budget import Budget
-from survsel.searching.decoding import Masks, decode
-from survsel.searching.scoring import CachedLoss, Loss, LossScale
+from survsel.searching.scoring import CachedLoss, Loss, LossScale, Masks, decode
 from survsel.workers import RandomState, child_seeds, progress_bar
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ import numpy as np
 from survsel.errors import InputError, require_count
 from survsel.optimizers import Proposer, optimizer_name, require_population, resolve_optimizer
 from survsel.optimizers.protocol import Floats, Proposals, Run
-from survsel.searching.decoding import Masks, decode
 from survsel.searching.driver import SearchResult, begin, repaired, search
+from survsel.searching.scoring import Masks, decode
 from survsel.workers import RandomState
 
 # On hard problems about one start in 200 leads to the best list, so this many miss it about one time in 50.

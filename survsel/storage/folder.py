@@ -1,5 +1,10 @@
-"""A folder of results that holds one run, changes only once a run has succeeded, and loses no other file."""
+"""A folder of results that holds one run, changes only once a run has succeeded, and loses no other file.
 
+Its run.json says which command wrote it, and which files there are still as it wrote them.
+"""
+
+import hashlib
+import json
 import os
 import re
 import shutil
@@ -8,14 +13,72 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import msgspec
 from filelock import FileLock, Timeout
 
+from survsel import __version__
 from survsel.errors import InputError, listed
-from survsel.storage.files import PathName
-from survsel.storage.first_release import changed_after, unrecorded_results
-from survsel.storage.record import RECORD, digest, read_record, record_files
+from survsel.storage.files import PathName, write_json
 
+RECORD = "run.json"
 STUDY_COMMANDS = ("compare", "reproduce")
+
+
+class _Versions(msgspec.Struct):
+    survsel: str
+
+
+class _InputFile(msgspec.Struct):
+    name: str
+    sha256: str
+
+
+class _Input(msgspec.Struct):
+    files: list[_InputFile] = []
+
+
+class Record(msgspec.Struct):
+    """The part of run.json that guards a folder."""
+
+    command: str
+    versions: _Versions
+    files: list[str] = []
+    sha256: dict[str, str] = {}
+    inputs: dict[str, _Input] = {}
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def read_record(folder: Path) -> Record | None:
+    """None if the folder has no run.json, or one that is not survsel's."""
+    try:
+        return msgspec.json.decode((folder / RECORD).read_bytes(), type=Record)
+    except (FileNotFoundError, IsADirectoryError, msgspec.DecodeError):
+        return None
+
+
+def record_files(folder: Path, command: str, names: Iterable[str]) -> None:
+    """Add these files of the folder, with their hashes, to its run.json, which is begun if there is none."""
+    path = folder / RECORD
+    content = {"command": command, "versions": {"survsel": __version__}}
+    if path.exists():
+        content |= json.loads(path.read_bytes())
+    earlier = read_record(folder)
+    hashes = earlier.sha256 if earlier else {}
+    hashes |= {name: digest(folder / name) for name in names if name != RECORD}
+    write_json(content | {"files": sorted([*hashes, RECORD]), "sha256": hashes}, path)
+
+
+def record_report(page: Path, plots: Iterable[Path]) -> None:
+    """Count a report.html and its plots/ among the results beside them, so that they go when those are replaced."""
+    folder = page.parent
+    record = read_record(folder)
+    if page.name == "report.html" and record:
+        beside = [f"plots/{plot.name}" for plot in plots if plot.parent.resolve() == folder.resolve() / "plots"]
+        record_files(folder, record.command, [page.name, *beside])
 
 
 @contextmanager
@@ -55,17 +118,11 @@ def earlier_results(folder: Path) -> tuple[str | None, dict[str, bool]]:
     """The command whose results the folder holds, and whether each of their files is as it was written."""
     record = read_record(folder)
     if record is None:
-        return unrecorded_results(folder)
-    unchanged = {}
-    for name in record.files:
-        path = folder / name
-        if not path.is_file():
-            continue
-        if record.sha256 is None:
-            unchanged[name] = not changed_after(path, folder / RECORD)
-        else:
-            unchanged[name] = name == RECORD or digest(path) == record.sha256.get(name)
-    return record.command, unchanged
+        return None, {}
+    present = [name for name in record.files if (folder / name).is_file()]
+    return record.command, {
+        name: name == RECORD or digest(folder / name) == record.sha256.get(name) for name in present
+    }
 
 
 def _replaceable(folder: Path, names: list[str], overwrite: bool, command: str, inputs: list[Path]) -> list[str]:

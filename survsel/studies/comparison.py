@@ -28,7 +28,7 @@ def compare(
     ridge: float = 8.0,
     n_neighbors: int = 5,
     as_genes: Names = None,
-    replicates: str = "mean",
+    replicates: str | None = None,
     random_state: int = 0,
     folder: PathName | None = None,
     overwrite: bool = False,

@@ -1,7 +1,7 @@
 """One run of one optimizer: split the rows, search, and score the subset on the test rows."""
 
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -9,8 +9,12 @@ import numpy as np
 
 from survsel.cohort.cohort import Roles
 from survsel.cohort.frames import as_frame, as_numbers
-from survsel.cohort.intake import checked_cohort, require_one_row_each
-from survsel.cohort.outcome import outcome_array
+from survsel.cohort.intake import training_cohort
+from survsel.cohort.outcome import Outcome
+from survsel.cox.newton import SCORING_TOLERANCE
+from survsel.cox.ridge import Fit, fit_ridge
+from survsel.cox.risk_sets import RiskSets
+from survsel.cox.scaling import Scaling, standardise
 from survsel.errors import InputError, require_count
 from survsel.metrics.concordance import harrell_c
 from survsel.objectives.cox import CoxObjective
@@ -18,7 +22,6 @@ from survsel.objectives.knn import KNNObjective, as_classes
 from survsel.optimizers import Proposer
 from survsel.searching.budget import Budget
 from survsel.searching.driver import search
-from survsel.studies.scaled_ridge import ScaledRidgeLoss
 from survsel.workers import child_seeds
 
 HONEST, PAPER = "honest", "paper"
@@ -79,17 +82,17 @@ class Problem(NamedTuple):
 
     @classmethod
     def of(cls, X: Any, y: Any, roles: Roles) -> "Problem":
-        """A survival cohort loses the columns that are no genes, and keeps one row of each patient."""
+        """A survival cohort loses the columns that are no genes, and keeps one row of each patient.
+
+        Its values are not transformed, since stored runs are found by them.
+        """
         if np.ndim(y) != 2 and not getattr(getattr(y, "dtype", None), "names", None):
             frame = as_frame(X)
             return cls(as_numbers(frame), as_classes(y, X)[1].astype(np.int64), list(frame.columns), [])
-        cohort = checked_cohort(X, y, roles).once()
-        require_one_row_each(cohort.ids)
+        cohort = training_cohort(X, y, replace(roles, transform="none"))
         cohort.outcome.require_events(FEWEST_EVENTS, "a study")
-        is_whole = cohort.matrix.shape == (len(cohort), len(cohort.candidates))
-        values = cohort.matrix if is_whole else cohort.values(cohort.candidates)
-        target = outcome_array(cohort.outcome.event, cohort.outcome.time)
-        return cls(values, target, list(cohort.genes[cohort.candidates]), cohort.warnings)
+        frame = cohort.frame()
+        return cls(frame.to_numpy(), cohort.outcome.as_array(), list(frame.columns), cohort.account.warnings)
 
 
 class Trial(NamedTuple):
@@ -133,7 +136,7 @@ def run_trial(values: np.ndarray, y: np.ndarray, settings: Settings, trial: Tria
 
     def score(mask: np.ndarray) -> float:
         if survival:
-            return harrell_c(loss.risk(mask, values[test]), y["event"][test], y["time"][test])
+            return harrell_c(loss.risk(mask, values[test]), Outcome.of(y[test]))
         return float(np.mean(loss.predict(mask, values[test]) == y[test]))
 
     loss(np.arange(n_features) == 0)  # loads the kernels before the clock starts
@@ -167,3 +170,32 @@ def run_trial(values: np.ndarray, y: np.ndarray, settings: Settings, trial: Tria
 def selected_columns(record: dict[str, Any]) -> np.ndarray:
     """The column numbers that a run selected."""
     return np.flatnonzero(np.unpackbits(np.frombuffer(bytes.fromhex(record["mask"]), np.uint8)))
+
+
+class ScaledRidgeLoss:
+    """weight x (penalised likelihood / null likelihood) + (1 - weight) x share of genes, for masks (m, n_genes).
+
+    The ridge is ``ridge`` x events x that share. Under a fixed ridge every added gene raises the likelihood; under
+    this one the prior variance of the risk score is the same for a list of any length.
+    """
+
+    def __init__(self, values: np.ndarray, y: np.ndarray, ridge: float, weight: float):
+        self._sets = RiskSets(y["event"], y["time"])
+        standard, self._scaling = standardise(values[self._sets.order])
+        self._genes = np.ascontiguousarray(standard.T)
+        self._ridge, self._weight = ridge * y["event"].sum(), weight
+        self._null = self._sets.evaluate(np.zeros(len(y)))[0]
+
+    def _fit(self, mask: np.ndarray) -> Fit:
+        ridge = self._ridge * mask.mean()
+        return fit_ridge(self._sets, self._genes[mask], ridge, self._genes[:0], tolerance=SCORING_TOLERANCE)
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        masks = np.atleast_2d(masks)
+        ratios = np.array([self._fit(mask).log_likelihood for mask in masks]) / self._null
+        return np.where(np.isnan(ratios), np.inf, self._weight * ratios + (1 - self._weight) * masks.mean(axis=1))
+
+    def risk(self, mask: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Gene scores of other patients under the model of one mask."""
+        chosen = Scaling(self._scaling.center[mask], self._scaling.scale[mask])
+        return chosen.apply(values[:, mask]) @ self._fit(mask).genes

@@ -4,8 +4,6 @@ import pytest
 
 from data_loaders import load
 from survsel import CoxSelector, InputError, Signature, apply, fit_baseline
-from survsel.cohort.origin import Origin
-from survsel.cohort.outcome import outcome_array
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +66,7 @@ def test_missing_genes_are_refused_by_name_unless_allowed(trained, new):
         assert risk.to_numpy() == pytest.approx(signature.predict(X.assign(g1=trained[1]["g1"].mean())))
 
 
-@pytest.mark.parametrize("change", [lambda X: 2**X, lambda X: X - 8, lambda X: (X - 8) / 5 + 8])
+@pytest.mark.parametrize("change", [lambda X: 40 * X, lambda X: X - 8, lambda X: (X - 8) / 5 + 8])
 def test_another_scale_stops_for_a_choice(trained, new, change):
     signature, (X, y) = trained[0], new
     with pytest.raises(InputError, match="--scaling cohort"):
@@ -114,7 +112,9 @@ def test_cohorts_that_both_count_their_patients_from_one_are_distinct(make_cohor
 
 
 def in_unit(y, unit, factor=1.0, endpoint="os"):
-    return outcome_array(y["event"], y["time"] * factor, Origin(endpoint=endpoint, time_unit=unit))
+    """The outcome, under names that show its endpoint and unit."""
+    prefix = f"{endpoint}_" if endpoint else ""
+    return np.rec.fromarrays([y["event"], y["time"] * factor], names=[f"{prefix}event", f"{prefix}{unit or 'time'}"])
 
 
 def test_times_are_converted_to_the_unit_of_training(trained, new):
@@ -152,7 +152,7 @@ def test_stated_units_bring_the_probabilities_back(trained, new):
 
 def test_chop_ranks_rchop_but_does_not_give_its_probabilities():
     result = apply(CoxSelector().fit(load("chop")), load("rchop"), times=[3, 10, 99])
-    assert "The ranking carries over, but the probabilities do not" in " ".join(result.findings)
+    assert "The probabilities do not carry over" in " ".join(result.findings)
     assert result.tables["expected_events"]["observed_survival"][0] == pytest.approx(0.73, abs=0.01)
     late = result.summary.query("time >= 10")
     assert len(late) > 0

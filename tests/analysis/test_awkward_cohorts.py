@@ -8,12 +8,15 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from data_loaders import read_cohort, read_cohorts
 from survsel import CoxSelector, InputError, Signature, apply, describe, validate
-from survsel.cli.comparison_options import read_signature
-from survsel.evaluation import permutation
-from survsel.reporting.validation_methods import how_applied, how_validated
+from survsel.cli.options import read_signature
+from survsel.findings import permutation
 
 FORMULA = Signature.from_coefficients({"g0": 1.0, "g1": -1.0, "g2": 1.0})
 YEARS = {"time_unit": "years", "training_time_unit": "years"}
+
+
+def methods_of(result):
+    return [sentence for finding in result.evidence for sentence in finding.methods()]
 
 
 def test_a_patient_in_two_new_cohorts_counts_once(make_cohort):
@@ -21,7 +24,7 @@ def test_a_patient_in_two_new_cohorts_counts_once(make_cohort):
     second = pd.concat([other, 2 * X[:15].rename(index="again-{}".format) + 5]), np.concatenate([outcome, y[:15]])
     result = apply(FORMULA, {"a": (X, y), "b": second})
     assert list(result.tables["risk_scores"]["sample"]) == [*X.index, *other.index]
-    assert "b: Left out 15 patients" in " ".join(result.warnings)
+    assert "b shares 15 patients with a" in " ".join(result.warnings)
     with pytest.raises(InputError, match="Every patient of b is in a"):
         apply(FORMULA, {"a": (X, y), "b": (X, y)})
     with pytest.raises(InputError, match="Rename"):
@@ -156,13 +159,13 @@ def test_the_verdict_heeds_the_permutation_test(make_cohort, monkeypatch, p, ton
 
 def test_the_methods_do_not_describe_a_users_rival_as_a_built_in_one(make_cohort):
     rivals = {"lasso": CoxPHSurvivalAnalysis(alpha=5), "wide": "ridge"}
-    methods = " ".join(how_validated(validate(CoxSelector(), *make_cohort(), repeats=1, baselines=rivals, n_jobs=1)))
+    methods = " ".join(methods_of(validate(CoxSelector(), *make_cohort(), repeats=1, baselines=rivals, n_jobs=1)))
     assert "with lasso and with a ridge Cox model of all genes" in methods
 
 
 def test_the_methods_name_only_the_horizons_that_have_a_figure(make_cohort):
     result = apply(FORMULA, *make_cohort(), times=[1, 500], **YEARS)
-    assert "AUC at 1 year." in " ".join(how_applied(result, result.tables))
+    assert "AUC at 1 year." in " ".join(methods_of(result))
 
 
 def test_any_estimator_can_be_a_rival_in_left_out_cohorts(make_cohort, tmp_path):

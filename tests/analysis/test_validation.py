@@ -111,7 +111,7 @@ def test_bad_settings_are_refused(make_cohort, options, cause):
 
 def test_a_patient_with_two_rows_is_refused(make_cohort):
     X, y = make_cohort()
-    with pytest.raises(InputError, match="P0-1 have several rows"):
+    with pytest.raises(InputError, match="P0-1 is there 2 times"):
         validate(QUICK, X.rename(index={"P0-2": "P0-1"}), y)
 
 

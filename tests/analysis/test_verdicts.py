@@ -8,9 +8,9 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from data_loaders import load, read_cohort
 from survsel import CoxSelector, describe, validate
 from survsel.cohort.cohort import Roles
-from survsel.cohort.intake import checked_cohort
+from survsel.cohort.intake import training_cohort
+from survsel.methods.gene_matrix import p_values
 from survsel.methods.training import Training
-from survsel.methods.univariate import p_values
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,7 @@ def filtered():
     """chop with shuffled outcomes, and the genes that pass a univariate test on them."""
     data = load("chop")
     y = np.random.default_rng(0).permutation(data.y)
-    return data.X, y, list(data.X.columns[p_values(Training(checked_cohort(data.X, y, Roles())).matrix) < 0.01])
+    return data.X, y, list(data.X.columns[p_values(Training(training_cohort(data.X, y, Roles())).matrix) < 0.01])
 
 
 def test_the_univariate_test_equals_coxphs_score_test(make_clinical_cohort, run_r, tmp_path):
@@ -27,7 +27,7 @@ def test_the_univariate_test_equals_coxphs_score_test(make_clinical_cohort, run_
     X.assign(time=y["time"], event=y["event"] * 1).to_csv(tmp_path / "d.csv")
     code = """library(survival); d <- read.csv("d.csv")
     for (g in c("g3", "g7", "g8")) cat(summary(coxph(Surv(time, event) ~ d[[g]] + strata(site), d))$sctest[3], "")"""
-    ours = p_values(Training(checked_cohort(X, y, Roles(strata=["site"]))).matrix)
+    ours = p_values(Training(training_cohort(X, y, Roles(strata=["site"]))).matrix)
     assert ours == pytest.approx(list(map(float, run_r(code, tmp_path).split())), rel=1e-3)
 
 

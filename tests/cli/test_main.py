@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from survsel.cli.main import COMMANDS, main
-from survsel.cli.option_types import with_repeats_merged
+from survsel.cli.options import with_repeats_merged
 
 
 def refusal(*arguments):

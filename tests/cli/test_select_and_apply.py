@@ -53,7 +53,7 @@ def test_python_writes_the_same_files(files):
     assert "the clinical model alone (C 0." in " ".join(output.split())
     data = read_cohort("a.tsv", "a.csv")
     selector = CoxSelector(iterations=5, random_state=5, covariates=["age", "stage"], strata=["site"])
-    validate(selector, data.with_clinical(["age", "stage", "site"]), data.y, 3, 1, 5, 1).to_csv("python")
+    validate(selector, data, None, 3, 1, 5, 1).to_csv("python")
     record = json.loads((files / "shell/run.json").read_text())
     assert sorted(path.name for path in (files / "python").iterdir()) == record["files"]
     assert json.loads((files / "python/run.json").read_text())["sha256"] == record["sha256"]
@@ -68,7 +68,7 @@ def test_one_patient_with_low_counts_gets_the_training_transform(files):
     expected = (4 - signature.centers) / signature.scales @ signature.coefficients
     assert pd.read_csv("second/risk_scores.csv")["risk"].item() == pytest.approx(expected)
     with pytest.raises(InputError, match=r"preparation=signature\.preparation"):
-        apply(signature, read_cohort("b.tsv", "b.csv", transform="none").X)
+        apply(signature, read_cohort("b.tsv", "b.csv", transform="none"))
 
 
 @pytest.mark.parametrize("text", ["g4\r\ng9\r\n\r\n", "g4, g9", '"","x"\n"1","g4"\n"2","g9"\n'])

@@ -63,7 +63,7 @@ def test_a_cluster_gives_the_results_of_one_process(tmp_path):
     command = ["compare", "--dataset", "wine", *QUICK, "--runs", 1]
     run(*command, *ALONE, "--out", tmp_path / "alone")
     with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ) as cluster:
         run(*command, "--jobs", -1, "--scheduler", cluster.scheduler_address, "--out", tmp_path / "spread")
         assert cluster.scheduler.n_tasks > 0

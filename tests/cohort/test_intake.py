@@ -11,7 +11,8 @@ from sklearn.preprocessing import StandardScaler
 
 from data_loaders import read_cohort
 from survsel import CoxSelector, InputError, KNNSelector, apply, validate
-from survsel.cohort.outcome import as_labels, as_outcome, origin_of
+from survsel.cohort.frames import as_labels, as_outcome
+from survsel.cohort.outcome import named_in
 
 PLANTED = {"g0", "g1", "g2"}
 
@@ -65,8 +66,8 @@ def test_patients_assayed_twice_count_once(make_cohort):
     merged = validate(CoxSelector(), (X + again.to_numpy()) / 2, y, baselines=None)
     assert result.harrell_c.estimate == pytest.approx(merged.harrell_c.estimate)
     assert result.tables["risk_scores"]["sample"].tolist() == X.index.tolist()
-    assert "40 rows of X repeated a patient" in result.warnings[0]
-    with pytest.raises(InputError, match="rerun P0-0 = P0-0"):
+    assert "40 patients had several samples" in result.warnings[0]
+    with pytest.raises(InputError, match="P0-0, rerun P0-0 belong to one patient"):
         CoxSelector(replicates="refuse").fit(twice, outcomes)
     assert CoxSelector(replicates="separate").fit(twice, outcomes).signature_.provenance["patients"] == 80
 
@@ -75,23 +76,32 @@ def test_a_timedelta_is_read_in_days_and_other_times_are_refused(table):
     genes, y = table.filter(regex=r"^g\d"), table[["event", "time"]]
     spans = y.assign(time=pd.to_timedelta(y["time"] * 24, unit="h"))
     assert as_outcome(spans, genes).time == pytest.approx(y["time"].to_numpy())
-    assert origin_of(spans).time_unit == "days"
+    assert named_in(spans).time_unit == "days"
     with pytest.raises(InputError, match="dates"):
         as_outcome(spans.assign(time=pd.Timestamp("2020-01-01") + spans["time"]), genes)
     with pytest.raises(InputError, match="delayed entry"):
         as_outcome(y.assign(entry=y["time"] / 2), genes)
 
 
-def test_the_transform_endpoint_and_unit_outlast_a_join(table, tmp_path):
-    counts = (2 ** (table.filter(regex=r"^g\d") * 2 + 9)).round(1)
-    counts.assign(pfs_days=table["time"] * 300, pfs_status=table["event"]).to_csv(tmp_path / "counts.csv")
-    data = read_cohort(tmp_path / "counts.csv")
-    X = data.X.join(pd.Series(np.arange(120) % 40 + 30, data.X.index, name="age"))
-    origin = CoxSelector(covariates="age").fit(X[:100], data.y[:100]).signature_.origin
-    assert (origin.preparation["transform"], origin.endpoint, origin.time_unit) == ("log2", "pfs", "days")
-    assert not data.X.attrs
+def test_a_dataset_carries_its_transform_endpoint_and_unit_and_its_parts_claim_none(table, tmp_path):
+    values = (2 ** (table.filter(regex=r"^g\d") * 2 + 9)).round(1)
+    values.assign(pfs_days=table["time"] * 300, pfs_status=table["event"]).to_csv(tmp_path / "values.csv")
+    data = read_cohort(tmp_path / "values.csv")
+
+    def known(*given):
+        origin = CoxSelector().fit(*given).signature_.origin
+        return origin.preparation.get("transform"), origin.endpoint, origin.time_unit
+
+    assert known(data) == known(data.subset(np.arange(120) < 100)) == known(data, data.y) == ("log2", "pfs", "days")
+    assert known(data.X, data.y) == known(data.X, pd.DataFrame(data.y)) == (None, None, None)
+    assert data.y.dtype.metadata is None
+    # Where nothing is known of training, new values are judged by themselves.
+    signature = CoxSelector().fit(data.X, data.y).signature_
+    new = read_cohort(tmp_path / "values.csv", preparation=signature.replay())
+    assert "as in training" not in str(new.account)
+    assert new.X.equals(data.X)
     data.y["time"] /= 365
-    assert origin_of(data.y).time_unit is None
+    assert known(data) == ("log2", None, None)
 
 
 def test_anndata_gives_the_same_signature(make_clinical_cohort):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from survsel.cohort.chance import centred_ranks
 from survsel.cohort.leaks import find_non_genes
+from survsel.cohort.outcome import Outcome
 
 
 def cohort(patients=120, genes=300, effect=0.0, seed=0, counts=False):
@@ -20,7 +21,15 @@ def cohort(patients=120, genes=300, effect=0.0, seed=0, counts=False):
 
 
 def found(frame, event=None, time=None, cohorts=None):
-    return {non.name: non.kind for non in find_non_genes(frame.to_numpy(float), frame.columns, event, time, cohorts)}
+    return {
+        non.name: non.kind
+        for non in find_non_genes(
+            frame.to_numpy(float),
+            frame.columns,
+            None if event is None else Outcome(np.asarray(event, bool), np.asarray(time, float)),
+            cohorts,
+        )
+    }
 
 
 LEAKS = {

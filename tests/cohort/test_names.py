@@ -31,7 +31,7 @@ def test_genes_are_matched_through_the_symbols_of_either_side():
     frame = pd.DataFrame({"a_at": [1, 2, 3], "b_at": [3, 6, 5], "c_at": 0, "MYC": [7, 8, 9], "d_at": [4, 4, 5]})
     symbols = {"a_at": "TP53", "b_at": "TP53", "c_at": "TP53", "d_at": "TP53x"}
     matched, notes = match_genes(frame, ["9_at", "EGFR", "TP53", "d_at"], {"9_at": "MYC", "d_at": "TP53"}, symbols)
-    assert matched.to_dict("list") == {"9_at": [7, 8, 9], "TP53": [2, 4, 4], "d_at": [4, 4, 5]}
+    assert matched.to_dict("list") == {"9_at": [7, 8, 9], "TP53": [2, 4, 4], "d_at": [2, 4, 4]}
     assert "TP53 to a_at + b_at + c_at" in notes[0]
     assert match_genes(frame, ["EGFR"], {}, {})[0].shape == (3, 0)
 

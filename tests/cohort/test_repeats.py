@@ -4,7 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from survsel.cohort.repeats import are_replicates, find_repeats, find_shared, merge_repeats
+from survsel.cohort.cohort import Cohort, Roles
+from survsel.cohort.intake import admit
+from survsel.cohort.outcome import Outcome
+from survsel.cohort.repeats import are_replicates, find_repeats, find_shared
 
 
 def cohort(patients=80, genes=200, seed=0, years=False):
@@ -28,7 +31,7 @@ def test_replicates_are_found_despite_gaps(genes, copied, noise, years):
     values = values[rows] + rng.normal(0, noise, (len(rows), genes))
     if noise:
         values[rng.random(values.shape) < 0.02] = np.nan
-    first_rows = find_repeats(values, event[rows], time[rows])
+    first_rows = find_repeats(values, Outcome(event[rows], time[rows]))
     assert first_rows.tolist() == rows.tolist()
     assert are_replicates(values, first_rows).all()
 
@@ -36,7 +39,7 @@ def test_replicates_are_found_despite_gaps(genes, copied, noise, years):
 def test_triplicates_need_no_outcome():
     values, _, _, rng = cohort(30)
     rows = np.tile(np.arange(30), 3)
-    assert find_repeats(values[rows] + rng.normal(0, 0.1, (90, 200)), None, None).tolist() == rows.tolist()
+    assert find_repeats(values[rows] + rng.normal(0, 0.1, (90, 200)), None).tolist() == rows.tolist()
 
 
 @pytest.mark.parametrize(("normals", "kinship"), [(80, 0.7), (10, 0.7), (25, 0.0), (80, 0.0)])
@@ -45,7 +48,7 @@ def test_normals_are_paired_with_their_tumours_but_are_no_replicates(normals, ki
     time = rng.permutation(2000)[:80] + 1.0
     normal = 8 + kinship * (values[:normals] - 8) + rng.normal(0, 0.7, (normals, 200)) + rng.normal(0, 3, 200)
     rows, values = np.append(np.arange(80), np.arange(normals)), np.vstack((values, normal))
-    first_rows = find_repeats(values, event[rows], time[rows])
+    first_rows = find_repeats(values, Outcome(event[rows], time[rows]))
     assert first_rows.tolist() == rows.tolist()
     assert not are_replicates(values, first_rows)[80:].any()
 
@@ -53,21 +56,22 @@ def test_normals_are_paired_with_their_tumours_but_are_no_replicates(normals, ki
 def test_outcomes_that_all_come_twice_are_pairs():
     values, event, time, _ = cohort()
     rows = np.tile(np.arange(40), 2)
-    assert len(set(find_repeats(values, event[rows], time[rows]))) == 40
+    assert len(set(find_repeats(values, Outcome(event[rows], time[rows])))) == 40
 
 
 @given(st.sampled_from([1, 9, 40, 150, 500]), st.sampled_from([1, 6, 12, 60]), st.integers(0, 10**6), st.booleans())
 def test_different_patients_are_not_joined(patients, genes, seed, years):
     values, event, time, rng = cohort(patients, genes, seed, years)
     for matrix in (values, rng.poisson(np.exp(values - 9)).astype(float), np.ones_like(values)):
-        assert find_repeats(matrix, event, time).tolist() == list(range(patients))
+        assert find_repeats(matrix, Outcome(event, time)).tolist() == list(range(patients))
 
 
-def test_merging_by_hand():
-    values, first_rows = np.array([[1, np.nan], [5, 6], [3, 4.0]]), np.array([0, 1, 0])
-    kept, means = merge_repeats(values, first_rows, "mean")
-    assert (kept.tolist(), means.tolist()) == ([0, 1], [[2, 4], [5, 6]])
-    np.testing.assert_array_equal(merge_repeats(values, first_rows, "first")[1], values[:2])
+@pytest.mark.parametrize(("how", "merged"), [("mean", [2, 4]), ("first", [1, np.nan])])
+def test_merging_by_hand(how, merged):
+    values, ids = np.array([[1, np.nan], [5, 6], [3, 4.0]]), pd.DataFrame(index=["a", "b", "a"])
+    found = admit(Cohort.of(values, ["g", "h"], ids, None, roles=Roles(replicates=how)), only_scored=True).frame()
+    np.testing.assert_array_equal(found.loc[["a", "b"]], [merged, [5, 6]])
+    assert np.isnan(values[0, 1])
 
 
 @pytest.mark.parametrize("shared", [0, 1, 30])
@@ -76,5 +80,6 @@ def test_patients_are_found_on_another_platform(shared):
     rows = np.arange(100 - shared, 160)
     other = 2 ** ((values[rows] + rng.normal(0, 0.6, (len(rows), 200))) * rng.uniform(0.5, 2, 200))
     a, b = pd.DataFrame(values[:100]), pd.DataFrame(other).iloc[:, ::-1].drop(columns=range(20))
-    pairs = find_shared(a, event[:100], time[:100], b, event[rows], (time[rows] / 30.44).round() * 30.44)
+    outcomes = Outcome(event[:100], time[:100]), Outcome(event[rows], (time[rows] / 30.44).round() * 30.44)
+    pairs = find_shared(*(Cohort.of(X.to_numpy(), X.columns, X[[]], y) for X, y in zip((a, b), outcomes, strict=True)))
     assert pairs.tolist() == [[100 - shared + row, row] for row in range(shared)]

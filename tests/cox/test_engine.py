@@ -8,9 +8,9 @@ from scipy.optimize import minimize_scalar
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from survsel import CoxObjective, InputError
-from survsel.cohort.outcome import outcome_array
-from survsel.cox.baseline import Baseline
+from survsel.cohort.outcome import Outcome
 from survsel.cox.risk_sets import RiskSets
+from survsel.model.survival import Baseline
 
 TIGHT = {"precision": 1e-10, "r_precision": 1e-14}
 
@@ -60,7 +60,7 @@ def test_five_patients_worked_by_hand(ties):
     for b in (0.0, 0.8, -2.0):
         assert sets.evaluate(b * x[sets.order])[0] == pytest.approx(by_hand(b), abs=1e-10)
     best = minimize_scalar(lambda b: 5 * 0.1 / 2 * b**2 * x.var(ddof=1) - by_hand(b))
-    loss = CoxObjective(0.1, ties=ties).bind(x[:, None], outcome_array(event, time))
+    loss = CoxObjective(0.1, ties=ties).bind(x[:, None], Outcome(event, time).as_array())
     assert loss.log_likelihood([[True]])[0] == pytest.approx(-best.fun, abs=1e-8)
     assert loss([[True]])[0] == pytest.approx(-best.fun / by_hand(0.0))
 

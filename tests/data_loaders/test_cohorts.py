@@ -7,7 +7,6 @@ from click.testing import CliRunner
 
 from data_loaders import DataError, read_cohorts, read_each_cohort, read_formula
 from survsel.cli.main import main
-from survsel.cohort.outcome import origin_of
 
 GENES = ["HLA-A", *(f"GEN{number}" for number in range(1, 60))]
 
@@ -48,7 +47,7 @@ def test_cohorts_are_stacked_on_all_their_genes(study, listing):
     pd.testing.assert_frame_equal(data.X, stacked(study, 0))
     assert data.times == pytest.approx(stacked(study, 1)["os_months"].to_numpy())
     assert data.with_clinical("cohort")["cohort"].tolist() == sorted("abc" * 30)
-    assert (origin_of(data.y).endpoint, origin_of(data.y).time_unit, data.account.warnings) == ("os", "months", [])
+    assert (data.origin.endpoint, data.origin.time_unit, data.account.warnings) == ("os", "months", [])
     assert (len(data.account.files), data.cohorts["a"].X.shape, data.preparation) == (7, (30, 10), {})
 
 
@@ -138,7 +137,7 @@ def test_shared_patients_count_once(evidence, study, listing):
     data = read_cohorts(listing())
     assert list(data.X.index) == [*X.index, *study["b"][0].index, *other.index[4:]]
     assert "c shares 4 patients with a" in data.account.warnings[0]
-    assert list(data.origin.exclusions.values()) == [4]
+    assert list(data.account.exclusions.values()) == [4]
 
 
 def test_clinical_columns_are_aligned(study, listing):

@@ -12,7 +12,7 @@ import pytest
 from scipy import sparse
 
 from data_loaders import DataError, read_cohort
-from data_loaders.files import limits
+from data_loaders.files import tables
 
 
 def test_r_writers(run_r, save, X, outcome, assert_clean, tmp_path):
@@ -198,7 +198,7 @@ def test_size_limits(read, monkeypatch, X):
 
 
 def test_large_file_is_refused_from_its_first_part(read, monkeypatch, X):
-    monkeypatch.setattr(limits, "MOST_ON_A_SIDE", 100_000)
+    monkeypatch.setattr(tables, "MOST_ON_A_SIDE", 100_000)
     row = "G" + ",1.2345678901234567" * 12 + "\n"
     with pytest.raises(DataError, match=r"about 1[0-3]\d,\d{3} rows"):
         read(X.T.to_csv() + row * 130_000 + "never reached\n")

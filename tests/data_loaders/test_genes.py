@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from data_loaders import DataError, read_cohort
-from survsel.cohort.outcome import origin_of
 
 
 @pytest.fixture
@@ -71,7 +70,7 @@ def test_repeated_genes_are_averaged_over_the_values_they_have(read, X):
 def test_counts_are_logged_once_and_the_choice_is_replayed(read, X, counts):
     trained = read(counts.T)
     assert trained.X.equals(np.log2(counts + 1))
-    assert origin_of(trained.y[:5]).preparation == {"transform": "log2"}
+    assert trained.subset(np.arange(len(trained.X)) < 5).preparation == {"transform": "log2"}
     assert read(X.T, preparation=trained.preparation).X.equals(np.log2(X + 1))
     assert read(counts.T, preparation={"transform": "none"}).X.equals(counts)
     assert read(X.T, preparation=trained.preparation, transform="none").X.equals(X)

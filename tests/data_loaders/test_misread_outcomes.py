@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from data_loaders import DataError, read_cohort
 from survsel.cohort.origin import Origin
-from survsel.cohort.outcome import origin_of
 
 
 def words(outcome, dead="Died of disease", alive="Living"):
@@ -84,7 +83,7 @@ def large(save):
 
 def test_losses_must_not_depend_on_the_outcome(large):
     even = large(slice(60))
-    assert (even.origin.exclusions, even.account.warnings) == ({"Patients with no time or status": 60}, [])
+    assert (even.account.exclusions, even.account.warnings) == ({"Patients with no time or status": 60}, [])
     for first in (0, 1):
         with pytest.raises(DataError, match="depends on the outcome"):
             large(slice(first, 60, 2))
@@ -144,14 +143,14 @@ def test_dates_are_no_times(first, read, outcome):
 
 @given(st.sampled_from([1 / 365, 1 / 30, 1, 24]), st.integers(0, 99))
 def test_lengths_of_time_are_no_dates(scale, seed):
-    from data_loaders.assembly.times import _dates
+    from data_loaders.assembly.outcome import _dates
 
     assert _dates(pd.Series(np.random.default_rng(seed).exponential(1500 * scale, 30))).empty
 
 
 def test_endpoint_and_unit_are_known_or_stated_and_never_guessed(read, X, outcome):
     def known(names, **options):
-        origin = origin_of(read(clinical=outcome.set_axis(names, axis=1), **options).y)
+        origin = read(clinical=outcome.set_axis(names, axis=1), **options).origin
         return origin.endpoint, origin.time_unit
 
     assert known(["time", "event"]) == (None, None)

@@ -13,7 +13,6 @@ from data_loaders import CATALOGUE, DataError, load
 from data_loaders.published.catalogue import CARRIERS
 from data_loaders.published.downloads import fetch
 from survsel.cohort.origin import DAYS_IN
-from survsel.cohort.outcome import origin_of
 
 DEATHS = {"dlbcl": 138, "dlbcl_original": 138, "lung": 24, "dbcd": 79, "chop": 105, "rchop": 60, "vdv": 34, "nsbcd": 38}
 GLIOMA = {"glioma_freije": 55, "glioma_phillips": 62, "glioma_nutt": 33, "glioma_ducray": 43}
@@ -45,7 +44,7 @@ def test_every_set_has_its_published_counts_and_credit(name, local):
     assert data.is_survival == (name in DEATHS)
     if data.is_survival:
         assert data.y["event"].sum() == DEATHS[name]
-        assert origin_of(data.y) == data.origin
+        assert data.y.dtype.metadata is None
         assert data.origin.endpoint == {"vdv": "mfs", "nsbcd": None}.get(name, "os")
         longest_years = data.y["time"].max() * DAYS_IN[data.origin.time_unit] / 365.25
         assert 3 < longest_years < 25
@@ -71,7 +70,7 @@ def test_glioma_cohorts_equal_copies_prepared_elsewhere(name, local, shared_data
     shared = data.X.columns.intersection(genes.columns)
     assert len(shared) >= genes.shape[1] - 15
     np.testing.assert_allclose(data.X[shared], genes[shared], atol=0.006)
-    assert sum(data.origin.exclusions.values()) == {"glioma_freije": 4, "glioma_phillips": 23}.get(name, 0)
+    assert sum(data.account.exclusions.values()) == {"glioma_freije": 4, "glioma_phillips": 23}.get(name, 0)
 
 
 @pytest.mark.parametrize(

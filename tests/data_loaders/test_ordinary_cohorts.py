@@ -6,8 +6,8 @@ import pytest
 
 from data_loaders import DataError, read_cohort, read_cohorts
 from survsel.cohort.cohort import Roles
-from survsel.cohort.intake import checked_cohort
-from survsel.cohort.outcome import as_outcome
+from survsel.cohort.frames import as_outcome
+from survsel.cohort.intake import training_cohort
 from survsel.errors import InputError
 
 
@@ -109,9 +109,9 @@ def test_a_field_of_y_named_for_the_living_is_refused():
 @pytest.mark.parametrize("group", [np.where(EVENT, "a", "b"), pd.qcut(TIME, 3)])
 def test_a_covariate_of_text_cannot_be_the_outcome_but_strata_may_differ_freely(group):
     with pytest.raises(InputError, match="cannot be a predictor"):
-        checked_cohort(X.assign(kind=group), OUTCOME, Roles(covariates=["kind"]))
+        training_cohort(X.assign(kind=group), OUTCOME, Roles(covariates=["kind"]))
     late = X.assign(kind=(TIME > 500) * 1)
-    assert set(checked_cohort(late, OUTCOME, Roles(strata=["kind"])).stratum) == {"0", "1"}
+    assert set(training_cohort(late, OUTCOME, Roles(strata=["kind"])).stratum) == {"0", "1"}
 
 
 def test_samples_marked_as_normal_tissue_are_a_warning(read):

@@ -66,9 +66,9 @@ def test_a_patient_never_counts_twice(read, save, X, outcome, assert_clean):
     with pytest.raises(DataError, match="P-00, P-01 belong to one patient, a"):
         read(clinical=outcome.assign(patient_id=list("aabcdefghijk")))
     assert_clean(read(pd.concat([X, X[:1]]).T))
-    with pytest.raises(DataError, match="P-00 2 times"):
+    with pytest.raises(DataError, match="P-00 is there 2 times"):
         read(pd.concat([X, X[:1] + 1]).T)
-    with pytest.raises(DataError, match="P-00 2 times"):
+    with pytest.raises(DataError, match="P-00 is there 2 times"):
         read_cohort(save("one.csv", pd.concat([outcome, outcome[:1].assign(time=5)]).join(X)))
 
 
@@ -109,7 +109,7 @@ def test_target_normals_are_dropped(read, X, outcome):
     samples = [f"{patient}-01A" for patient in patients] + [f"{patients[0]}-11A"]
     data = read(pd.concat([X, X[:1] + 1]).set_axis(samples)[::-1].T, outcome.set_axis(patients))
     assert data.X.sort_index().equals(X.set_axis(patients))
-    assert data.origin.exclusions == {"Samples of normal tissue or controls": 1}
+    assert data.account.exclusions == {"Samples of normal tissue or controls": 1}
 
 
 @pytest.fixture
@@ -134,7 +134,7 @@ def test_replicates_are_merged_as_the_user_chooses(pairs):
     X, again, data = pairs(0.1)
     pd.testing.assert_frame_equal(data.X, pd.concat([(X[:10] + again) / 2, X[10:]]))
     assert "P0-0b with P0-0" in data.account.warnings[0]
-    assert list(data.origin.exclusions.values()) == [10]
+    assert list(data.account.exclusions.values()) == [10]
     pd.testing.assert_frame_equal(pairs(0.1, replicates="first")[2].X, X)
     assert len(pairs(0.1, replicates="separate")[2].X) == 70
     with pytest.raises(DataError, match="P0-0, P0-0b belong to one patient"):
@@ -162,7 +162,7 @@ def test_a_column_worked_out_from_the_time_names_no_patients(read, outcome, asse
 def test_keep(read, X, outcome):
     clinical = outcome.assign(grade=["II", "iii", "Grade IV"] * 4, sex=list("FM") * 6, death=outcome.event)
     assert read(clinical=clinical, keep=["Grade=3,4", "sex=female"]).X.equals(X.iloc[[2, 4, 8, 10]])
-    assert read(clinical=clinical, keep={"grade": "II"}).origin.exclusions == {"Samples whose grade is not II": 8}
+    assert read(clinical=clinical, keep={"grade": "II"}).account.exclusions == {"Samples whose grade is not II": 8}
     for keep, cause in [("grade=V", "no patient has grade = V"), ("death=1", "outcome"), ("grade", "such as")]:
         with pytest.raises(DataError, match=cause):
             read(clinical=clinical, keep=keep, event="event")

@@ -8,6 +8,9 @@ import nbformat
 import pandas as pd
 import pytest
 
+from survsel import CoxSelector, apply, validate
+from survsel.analysis import conclusion
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIAL = ROOT / "docs" / "tutorial.md"
@@ -78,3 +81,13 @@ def test_links_lead_somewhere(page):
 def test_the_listed_exceptions_to_scikit_learns_checks_are_the_tested_ones():
     tested = re.findall(r'"(check_\w+)"', text_of(ROOT / "tests/methods/test_estimator_checks.py"))
     assert set(re.findall(r"`(check_\w+)`", text_of(ROOT / "docs/estimators.md"))) == set(tested)
+
+
+def test_the_finding_of_the_architecture_page_needs_only_its_place_in_the_list(reader, make_cohort, monkeypatch):
+    reader.page(text_of(ROOT / "docs/architecture.md"))
+    monkeypatch.setattr(conclusion, "FINDINGS", [*conclusion.FINDINGS, reader.variables["EarlyEvents"]])
+    (X, y), (new, outcome) = make_cohort(), make_cohort(seed=1)
+    trained = validate(CoxSelector(), X, y, repeats=1, times=[0.5])
+    for result, seen in ((trained, y), (apply(trained, new, outcome, times=[0.5]), outcome)):
+        assert f"{(seen['event'] & (seen['time'] <= 0.5)).sum()} events came by time 0.5." in result.findings
+        assert "early_events" in result.tables

@@ -1,13 +1,12 @@
-"""Every file in examples/ runs, and so does every program in the manual of release 0.1.0."""
+"""Every file in examples/ runs, and so does every program in the manual of release 0.2.0."""
 
+import re
 import subprocess
 from pathlib import Path
 
 import nbclient
 import nbformat
 import pytest
-
-from data_loaders import load
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "examples").glob("[!._]*.*"))
@@ -23,9 +22,12 @@ PRINTED = {
     "uci_reproduction.ipynb": [],
 }
 
-FIRST_RELEASE = "a8f697d"
-FIRST_PAGES = "clusters cox datasets extending inputs knn optimizers outputs report reproduction signatures studies"
-FIRST_MANUAL = ["README.md", "docs/validation.md", *(f"docs/{page}.md" for page in FIRST_PAGES.split())]
+RELEASE = "81cd2d4"
+PAGES = (
+    "apply clusters cohorts cox datasets estimators extending inputs knn method optimizers outputs r report "
+    "reproduction select studies tutorial validation"
+)
+RELEASED_MANUAL = ["README.md", *(f"docs/{page}.md" for page in PAGES.split())]
 
 
 def missing_phrases(name, printed):
@@ -47,28 +49,25 @@ def test_a_notebook_shows_results_and_plots_in_jupyter(reader):
     assert any("predicts better than chance" in output.get("data", {}).get("text/html", "") for output in outputs)
 
 
-def as_first_released(path):
-    shown = subprocess.run(
-        ["git", "-C", ROOT, "show", f"{FIRST_RELEASE}:{path}"], capture_output=True, encoding="utf-8"
-    )
+def as_released(path):
+    shown = subprocess.run(["git", "-C", ROOT, "show", f"{RELEASE}:{path}"], capture_output=True, encoding="utf-8")
     if shown.returncode:
-        pytest.skip(f"this copy's history lacks the commit {FIRST_RELEASE} of release 0.1.0")
+        pytest.skip(f"this copy's history lacks the commit {RELEASE} of release 0.2.0")
     return shown.stdout
 
 
-@pytest.mark.parametrize("page", FIRST_MANUAL)
-def test_the_programs_of_the_first_manual_still_run(page, reader, small_data):
-    text = as_first_released(page)
+@pytest.mark.parametrize("page", RELEASED_MANUAL)
+def test_the_programs_of_the_released_manual_still_run(page, reader, small_data):
+    text = as_released(page)
     assert "```" in text
-    # Two of its fragments leave these names to the reader.
-    data = load("nsbcd")
-    reader.variables |= {"X": data.X, "y": data.y}
-    reader.page(text, r_first="genes <- data.frame(gene = 'TP53')")
+    if re.findall("```.*?```", text, re.DOTALL) == re.findall("```.*?```", (ROOT / page).read_text("utf-8"), re.DOTALL):
+        pytest.skip("its programs have not changed, and run with today's page")
+    reader.page(text)
 
 
 @pytest.mark.parametrize("name", PRINTED)
-def test_the_first_examples_still_run(name, reader, small_data):
-    text = as_first_released(f"examples/{name}")
+def test_the_released_examples_still_run(name, reader, small_data):
+    text = as_released(f"examples/{name}")
     if text == (ROOT / "examples" / name).read_text(encoding="utf-8"):
         pytest.skip("it has not changed, and runs among today's examples")
     Path(name).write_text(text, encoding="utf-8")

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from survsel.cohort.cohort import Roles
-from survsel.cohort.intake import checked_cohort
-from survsel.cohort.outcome import outcome_array
+from survsel.cohort.intake import training_cohort
+from survsel.cohort.outcome import Outcome
 from survsel.methods.training import Training
 
 
@@ -16,7 +16,7 @@ def make_pathway_cohort():
         rng = np.random.default_rng(seed)
         hidden, values = rng.normal(size=patients), rng.normal(size=(patients, 400))
         values[:, :60] += 0.6 * hidden[:, None]
-        outcome = outcome_array(rng.random(patients) < 0.8, rng.exponential(np.exp(-hidden)))
+        outcome = Outcome(rng.random(patients) < 0.8, rng.exponential(np.exp(-hidden))).as_array()
         return pd.DataFrame(values).add_prefix("g"), outcome
 
     return make
@@ -24,4 +24,4 @@ def make_pathway_cohort():
 
 @pytest.fixture(scope="session")
 def make_training():
-    return lambda X, y, **roles: Training(checked_cohort(X, y, Roles(**roles)))
+    return lambda X, y, **roles: Training(training_cohort(X, y, Roles(**roles)))

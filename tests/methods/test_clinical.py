@@ -4,7 +4,7 @@ import pytest
 from lifelines import CoxPHFitter
 
 from survsel import CoxSelector, InputError, describe
-from survsel.cohort.outcome import outcome_array
+from survsel.cohort.outcome import Outcome
 
 ROLES = {"covariates": ["age", "stage"], "strata": "site", "iterations": 10}
 
@@ -79,7 +79,7 @@ def test_unusable_clinical_values_are_named(make_clinical_cohort):
         CoxSelector(**ROLES).fit(X.assign(stage=X.index), y)
     with pytest.raises(InputError, match="age cannot be a predictor"):
         CoxSelector(**ROLES).fit(
-            X.assign(age=y["time"].argsort().argsort()), outcome_array(y["event"], y["time"].argsort().argsort())
+            X.assign(age=y["time"].argsort().argsort()), Outcome(y["event"], y["time"].argsort().argsort()).as_array()
         )
     signature = CoxSelector(**ROLES).fit(X, y).signature_
     with pytest.raises(InputError, match="stage has the levels V"):

@@ -14,7 +14,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from data_loaders import load
 from survsel import OPTIMIZERS, CoxObjective, CoxSelector, InputError, search
-from survsel.cohort.outcome import outcome_array
+from survsel.cohort.outcome import Outcome
 from survsel.metrics.calibration import risk_slope
 from survsel.metrics.concordance import harrell_c
 
@@ -34,7 +34,7 @@ def test_a_few_planted_genes_are_found_and_calibrated(make_cohort):
     selector = CoxSelector().fit(*make_cohort(250, 2000, effects))
     X, y = make_cohort(3000, 2000, effects, seed=1)
     assert set(selector.genes_) == {"g0", "g1", "g2", "g3", "g4"}
-    assert risk_slope(selector.predict(X), y["event"], y["time"], np.zeros(3000))[0] == pytest.approx(1, abs=0.2)
+    assert risk_slope(selector.predict(X), Outcome.of(y), np.zeros(3000))[0] == pytest.approx(1, abs=0.2)
 
 
 @pytest.mark.parametrize("patients", [200, 700])
@@ -43,15 +43,15 @@ def test_a_diffuse_signal_gives_a_long_list_of_its_genes(make_pathway_cohort, pa
     assert selector.tuning_["strong_genes"] == 0
     assert len(selector.genes_) >= 18
     assert selector.get_support()[:60].sum() >= 15
-    assert selector.score(X, y) > harrell_c(X.iloc[:, :60].mean(axis=1), y["event"], y["time"]) - 0.02
-    assert risk_slope(selector.predict(X), y["event"], y["time"], np.zeros(2000))[0] == pytest.approx(1, abs=0.25)
+    assert selector.score(X, y) > harrell_c(X.iloc[:, :60].mean(axis=1), Outcome.of(y)) - 0.02
+    assert risk_slope(selector.predict(X), Outcome.of(y), np.zeros(2000))[0] == pytest.approx(1, abs=0.25)
 
 
 def test_an_overfitted_list_is_calibrated_too(make_pathway_cohort):
     selector = CoxSelector(n_genes=20, penalizer=0.01).fit(*make_pathway_cohort(100, 0))
     X, y = make_pathway_cohort(2000, 1)
     assert selector.slope_ < 0.6
-    assert risk_slope(selector.predict(X), y["event"], y["time"], np.zeros(2000))[0] == pytest.approx(1, abs=0.35)
+    assert risk_slope(selector.predict(X), Outcome.of(y), np.zeros(2000))[0] == pytest.approx(1, abs=0.35)
 
 
 def test_without_signal_the_scores_are_small(make_cohort):
@@ -202,10 +202,10 @@ def test_any_small_cohort_gets_a_usable_list_or_a_reason(make_cohort, patients, 
     ("spoil", "cause"),
     [
         (lambda X, y: (X, y[:-1]), "lengths differ"),
-        (lambda X, y: (X, outcome_array(y["event"] & False, y["time"])), "no events"),
-        (lambda X, y: (X, outcome_array(np.arange(120) < 3, y["time"])), "Too few events"),
+        (lambda X, y: (X, Outcome(y["event"] & False, y["time"]).as_array()), "no events"),
+        (lambda X, y: (X, Outcome(np.arange(120) < 3, y["time"]).as_array()), "Too few events"),
         (
-            lambda X, y: (X, outcome_array(y["event"], y["time"] - (np.arange(120) == 4) * 99)),
+            lambda X, y: (X, Outcome(y["event"], y["time"] - (np.arange(120) == 4) * 99).as_array()),
             "negative for patients P0-4",
         ),
         (lambda X, y: (X, pd.DataFrame(y, X.index).rename(index={"P0-5": "Q"})), "same patients, once each: P0-5, Q"),
@@ -242,8 +242,8 @@ def test_a_large_cohort_gets_the_largest_of_many_separate_effects(make_cohort):
     effects = np.linspace(0.35, 0.05, 40)
     selector, (X, y) = CoxSelector().fit(*make_cohort(1200, 500, effects)), make_cohort(3000, 500, effects, seed=1)
     best_twenty = X.iloc[:, :20] @ effects[:20]
-    assert selector.score(X, y) > harrell_c(best_twenty, y["event"], y["time"]) - 0.015
-    assert risk_slope(selector.predict(X), y["event"], y["time"], np.zeros(3000))[0] == pytest.approx(1, abs=0.2)
+    assert selector.score(X, y) > harrell_c(best_twenty, Outcome.of(y)) - 0.015
+    assert risk_slope(selector.predict(X), Outcome.of(y), np.zeros(3000))[0] == pytest.approx(1, abs=0.2)
 
 
 def test_a_gene_that_most_cohorts_lack_yields_to_one_that_all_measure(make_pathway_cohort):

@@ -5,7 +5,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from survsel import CoxSelector, KNNSelector
-from survsel.cohort.outcome import outcome_array
+from survsel.cohort.outcome import Outcome
 
 EXCEPTIONS = {
     "check_dtype_object": "A column that holds no numbers is refused by name, with a ValueError and not a TypeError.",
@@ -27,7 +27,7 @@ class CoxOnLabels(CoxSelector):
         if y is None:
             return None
         codes = np.unique(np.asarray(y), return_inverse=True)[1]
-        return outcome_array(np.ones(len(codes)), 1 + codes + np.random.default_rng(0).exponential(3, len(codes)))
+        return Outcome(np.ones(len(codes)), 1 + codes + np.random.default_rng(0).exponential(3, len(codes))).as_array()
 
     def fit(self, X, y):
         return super().fit(X, self._outcome(y))

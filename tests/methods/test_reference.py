@@ -9,11 +9,10 @@ from scipy.special import logsumexp
 
 from survsel import fit_baseline
 from survsel.cox.ridge import fit_ridge
-from survsel.methods import evidence, factors
-from survsel.methods.evidence import weigh
-from survsel.methods.factors import principal_factors
-from survsel.methods.reference import fit_reference, leave_one_out_shifts
-from survsel.methods.screening import screen
+from survsel.methods import gene_matrix, reference
+from survsel.methods.gene_matrix import principal_factors
+from survsel.methods.projection import screen
+from survsel.methods.reference import fit_reference, leave_one_out_shifts, weigh
 
 
 @given(st.integers(5, 60), st.integers(1, 90), st.integers(0, 999))
@@ -30,7 +29,7 @@ def test_in_a_small_cohort_the_factors_are_the_genes(patients, genes, seed):
 
 @pytest.mark.parametrize("multiple", [2, 4])
 def test_landmarks_find_the_leading_component_of_a_large_cohort(make_pathway_cohort, multiple):
-    values = make_pathway_cohort(multiple * factors.LANDMARKS, 0)[0].to_numpy()
+    values = make_pathway_cohort(multiple * gene_matrix.LANDMARKS, 0)[0].to_numpy()
     values = values - values.mean(axis=0)
     found = principal_factors(values.astype(np.float32), np.ones(400), 64)
     directions, strengths, _ = np.linalg.svd(values, full_matrices=False)
@@ -42,9 +41,9 @@ def test_landmarks_find_the_leading_component_of_a_large_cohort(make_pathway_coh
 def test_the_evidence_is_the_likelihood_averaged_over_the_prior(make_cohort, make_training, strong):
     matrix = make_training(*make_cohort(60, 4, (0.5, 0.2, -0.2), seed=1)).matrix
     rng, draws, genes = np.random.default_rng(0), 20_000, matrix.take(np.arange(4))
-    shared = evidence.SHARED_VARIANCE * np.exp(evidence.SHARED_VARIANCE_SPREAD * rng.normal(size=draws))
+    shared = reference.SHARED_VARIANCE * np.exp(reference.SHARED_VARIANCE_SPREAD * rng.normal(size=draws))
     effects = rng.normal(size=(draws, 4)) * np.sqrt(shared[:, None] / 4) * matrix.spread
-    effects[:, strong] += rng.normal(size=(draws, len(strong))) * np.sqrt(evidence.STRONG_VARIANCE)
+    effects[:, strong] += rng.normal(size=(draws, len(strong))) * np.sqrt(reference.STRONG_VARIANCE)
     gains = np.array([matrix.sets.evaluate(b @ genes)[0] for b in effects]) - matrix.sets.evaluate(np.zeros(60))[0]
     prior_odds = {0: 1, 1: 1 / 20 / 4, 2: 1 / 20 / 6}[len(strong)]
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from lifelines import KaplanMeierFitter
 from sksurv import metrics
 
-from survsel.metrics.accuracy import Observed, roc_table
+from survsel.cohort.outcome import Outcome
+from survsel.metrics.accuracy import Observed, default_horizons, roc_table, time_grid, too_few_at_risk
 from survsel.metrics.calibration import calibration_table, decision_table, expected_events
-from survsel.metrics.horizons import default_horizons, time_grid, too_few_at_risk
 from survsel.metrics.kaplan_meier import censoring_curve
 
 patients = st.lists(st.tuples(st.integers(0, 3), st.booleans(), st.integers(0, 4)), min_size=1, max_size=60)
@@ -16,8 +16,8 @@ patients = st.lists(st.tuples(st.integers(0, 3), st.booleans(), st.integers(0, 4
 
 def observe(y, times, training=None, followed=None):
     training = y if training is None else training
-    censoring = censoring_curve(training["event"], training["time"])
-    return Observed(y["event"], y["time"], np.zeros(len(y), int), censoring, np.array(times, float), followed)
+    censoring = censoring_curve(Outcome.of(training))
+    return Observed(Outcome.of(y), np.zeros(len(y), int), censoring, np.array(times, float), followed)
 
 
 def figures(observed, risk):
@@ -95,10 +95,10 @@ def test_many_risks_at_once_equal_scikit_survival(make_cohort):
 def test_any_cohort_gets_a_figure_or_a_reason(rows):
     risk, event, time = (np.array(column) for column in zip(*rows, strict=True))
     y = np.rec.fromarrays([event, time * 1.0], names="event,time")
-    horizons = np.union1d(default_horizons(event, y["time"]), [0, 1])
+    horizons = np.union1d(default_horizons(Outcome.of(y)), [0, 1])
     for measure in figures(observe(y, time_grid(horizons, y["time"])), risk * 1.0).values():
         assert np.isfinite(measure.estimate) != bool(measure.note)
-    survival, outcome = np.exp(-risk / 2), (event, y["time"], 1.0)
+    survival, outcome = np.exp(-risk / 2), (Outcome.of(y), 1.0)
     row = expected_events(survival, survival, *outcome).iloc[0]
     assert np.isfinite(row["ratio"]) != bool(row["note"])
     is_withheld = bool(too_few_at_risk(y["time"], 1.0))
@@ -122,13 +122,13 @@ def test_any_cohort_gets_a_figure_or_a_reason(rows):
 )
 def test_default_horizons_are_round(median, follow_up, unit, expected):
     death = -np.log2(np.linspace(0.001, 0.999, 300)) * median
-    assert default_horizons(death < follow_up, np.minimum(death, follow_up), unit).tolist() == expected
+    assert default_horizons(Outcome(death < follow_up, np.minimum(death, follow_up)), unit).tolist() == expected
 
 
 def test_the_roc_curve_encloses_the_auc_of_scikit_survival(make_cohort):
     X, y = make_cohort()
     risk = X["g0"].round(1).to_numpy()
-    curve = roc_table(risk, y["event"], y["time"], 0.8)
+    curve = roc_table(risk, Outcome.of(y), 0.8)
     assert curve.iloc[[0, -1], 1:].to_numpy().tolist() == [[0, 0], [1, 1]]
     area = np.trapezoid(curve["true_positive_rate"], curve["false_positive_rate"])
     assert area == pytest.approx(metrics.cumulative_dynamic_auc(y, y, risk, 0.8)[0][0])
@@ -137,7 +137,7 @@ def test_the_roc_curve_encloses_the_auc_of_scikit_survival(make_cohort):
 def test_net_benefit_is_that_of_kaplan_meier_among_the_treated(make_cohort):
     X, y = make_cohort(200, time_step=0.1)
     probability = 1 - np.exp(-0.5 * np.exp(X["g0"].to_numpy()))
-    table = decision_table({"ours": probability}, y["event"], y["time"], 0.55)
+    table = decision_table({"ours": probability}, Outcome.of(y), 0.55)
     benefit = table.set_index(["method", "threshold"])["net_benefit"]
     for method, threshold, treated in [("ours", 0.4, probability >= 0.4), ("treat_all", 0.2, probability >= 0)]:
         survival = KaplanMeierFitter().fit(y["time"][treated], y["event"][treated]).predict(0.55)
@@ -149,7 +149,7 @@ def test_net_benefit_is_that_of_kaplan_meier_among_the_treated(make_cohort):
 def test_expected_events_find_a_planted_excess_with_the_interval_of_r(make_cohort, run_r, tmp_path):
     X, y = make_cohort(3000, 1, effects=(1.0,))
     halved = np.exp(X["g0"].to_numpy()) / 2
-    row = expected_events(np.exp(-halved * y["time"]), np.exp(-halved * 0.7), y["event"], y["time"], 0.7).iloc[0]
+    row = expected_events(np.exp(-halved * y["time"]), np.exp(-halved * 0.7), Outcome.of(y), 0.7).iloc[0]
     assert row["ratio"] == pytest.approx(2, abs=0.1)
     assert row["observed_survival"] == pytest.approx(np.exp(-halved * 1.4).mean(), abs=0.02)
     assert row["predicted_survival"] == pytest.approx(np.exp(-halved * 0.7).mean())

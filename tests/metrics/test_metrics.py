@@ -6,12 +6,11 @@ from hypothesis import strategies as st
 from lifelines import CoxPHFitter, KaplanMeierFitter
 from lifelines.statistics import logrank_test
 
+from survsel.cohort.outcome import Outcome
 from survsel.metrics.calibration import calibration_table, risk_slope
-from survsel.metrics.concordance import concordance, harrell_c
-from survsel.metrics.folds import stratified_folds
+from survsel.metrics.concordance import Measure, average, concordance, harrell_c
+from survsel.metrics.folds import mean_jaccard, nogueira_index, stratified_folds
 from survsel.metrics.kaplan_meier import log_rank, survival_curve
-from survsel.metrics.measure import Measure, average
-from survsel.metrics.stability import mean_jaccard, nogueira_index
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.booleans(), st.integers(0, 4), st.integers(0, 1)), min_size=1))
@@ -23,12 +22,13 @@ def test_harrell_c_counts_every_pair(rows):
         if event and stratum == other_stratum and (other_time > time or (other_time == time and not other_event))
     ]
     expected = np.mean(pairs) if pairs else np.nan
-    assert harrell_c(*map(np.array, zip(*rows, strict=True))) == pytest.approx(expected, nan_ok=True)
+    risk, event, time, strata = map(np.array, zip(*rows, strict=True))
+    assert harrell_c(risk, Outcome(event, time), strata) == pytest.approx(expected, nan_ok=True)
 
 
 def test_a_backward_score_is_not_turned_round(make_cohort):
     X, y = make_cohort()
-    assert harrell_c(-X["g0"], y["event"], y["time"]) < 0.4
+    assert harrell_c(-X["g0"], Outcome.of(y)) < 0.4
 
 
 def test_the_error_of_c_equals_r(make_cohort, run_r, tmp_path):
@@ -41,7 +41,7 @@ def test_the_error_of_c_equals_r(make_cohort, run_r, tmp_path):
     fit <- concordance(Surv(time, event) ~ risk + strata(site), d, reverse = TRUE)
     cat(sprintf("%.12g", c(fit$concordance, fit$var,
         survdiff(Surv(time, event) ~ I(risk > 0) + strata(site), d)$chisq)))"""
-    risk, outcome = frame["risk"].to_numpy(), (y["event"], y["time"], frame["site"].to_numpy())
+    risk, outcome = frame["risk"].to_numpy(), (Outcome.of(y), frame["site"].to_numpy())
     measure = concordance(risk, *outcome)
     expected = list(map(float, run_r(code, tmp_path).split()))
     assert [measure.estimate, measure.variance, log_rank(risk > 0, *outcome) ** 2] == pytest.approx(expected)
@@ -50,19 +50,19 @@ def test_the_error_of_c_equals_r(make_cohort, run_r, tmp_path):
 def test_curves_log_rank_and_slope_equal_lifelines(make_cohort):
     X, y = make_cohort(100, time_step=0.1)
     event, time, high, one = y["event"], y["time"], X["g0"].to_numpy() > 0, np.zeros(100, int)
-    curve, expected = survival_curve(event, time), KaplanMeierFitter().fit(time, event)
+    curve, expected = survival_curve(Outcome(event, time)), KaplanMeierFitter().fit(time, event)
     assert curve.survival == pytest.approx(expected.survival_function_.iloc[:, 0].to_numpy())
     assert curve.band()[:, :-1] == pytest.approx(expected.confidence_interval_.to_numpy().T[:, :-1])
     statistic = logrank_test(time[high], time[~high], event[high], event[~high]).test_statistic
-    assert log_rank(high, event, time, one) == pytest.approx(np.sqrt(statistic))
+    assert log_rank(high, Outcome(event, time), one) == pytest.approx(np.sqrt(statistic))
     model = CoxPHFitter().fit(pd.DataFrame({"x": X["g0"], "t": time, "e": event}), "t", "e")
-    slope = risk_slope(X["g0"].to_numpy(), event, time, one)
+    slope = risk_slope(X["g0"].to_numpy(), Outcome(event, time), one)
     assert slope == pytest.approx((model.params_["x"], model.standard_errors_["x"] ** 2), rel=1e-4)
 
 
 def test_true_probabilities_are_calibrated(make_cohort):
     X, y = make_cohort(5000, 1, effects=(1.0,))
-    table = calibration_table(np.exp(-0.5 * np.exp(X["g0"].to_numpy())), y["event"], y["time"], 0.5)
+    table = calibration_table(np.exp(-0.5 * np.exp(X["g0"].to_numpy())), Outcome.of(y), 0.5)
     assert table["patients"].tolist() == [1000] * 5
     assert table["observed"].to_numpy() == pytest.approx(table["predicted"].to_numpy(), abs=0.04)
 

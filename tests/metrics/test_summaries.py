@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from survsel.cli.main import main
+from survsel.cohort.outcome import Outcome
 from survsel.metrics.kaplan_meier import log_rank_test, median_follow_up
 from survsel.metrics.meta_analysis import pooled_concordance, pooled_hazard_ratio, random_effects
 
@@ -57,8 +58,8 @@ def test_log_rank_of_three_groups_and_median_follow_up_equal_r(make_cohort, run_
     pd.DataFrame({"group": groups, "event": event * 1, "time": time, "site": site}).to_csv(tmp_path / "d.csv")
     code = """library(survival); d <- read.csv("d.csv"); test <- survdiff(Surv(time, event) ~ group + strata(site), d)
     cat(test$chisq, test$pvalue, quantile(survfit(Surv(time, 1 - event) ~ 1, d), 0.5)$quantile)"""
-    found = [*log_rank_test(groups, event, time, site), median_follow_up(event, time)]
+    found = [*log_rank_test(groups, Outcome(event, time), site), median_follow_up(Outcome(event, time))]
     assert found == pytest.approx(list(map(float, run_r(code, tmp_path).split())), rel=1e-5)
-    assert np.isnan(log_rank_test(site, event, time, site)).all()
-    assert median_follow_up(np.zeros(4, bool), np.array([1.0, 2, 4, 9])) == 3
-    assert np.isnan(median_follow_up(np.ones(4, bool), np.arange(4.0)))
+    assert np.isnan(log_rank_test(site, Outcome(event, time), site)).all()
+    assert median_follow_up(Outcome(np.zeros(4, bool), np.array([1.0, 2, 4, 9]))) == 3
+    assert np.isnan(median_follow_up(Outcome(np.ones(4, bool), np.arange(4.0))))

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from survsel.findings.search import how_selected
 from survsel.optimizers import OPTIMIZERS
 from survsel.reporting.closing_sections import closing_sections, optimizer_in_words
-from survsel.reporting.selection_methods import how_selected
 
 SAYS = {
     "signal": [

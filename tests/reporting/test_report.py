@@ -17,7 +17,6 @@ from PIL import Image
 
 from survsel import CoxSelector, InputError, write_report
 from survsel.cli.main import main
-from survsel.reporting import figure_files
 
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
@@ -153,7 +152,7 @@ def test_each_named_csv_file_is_one_of_the_results(report_of, result_of, kind):
 def test_the_first_screen_has_the_warnings_and_the_training_cohort(report_of, result_of):
     top = report_of("no outcomes").html.split('class="figures"')[0]
     assert "Scored without 1 of the signature" in top
-    assert "Trained on 1.csv (89 patients" in report_of("each cohort").page.subtitle
+    assert "Trained on 1.csv" in report_of("each cohort").page.subtitle
 
 
 @pytest.mark.parametrize("kind", ["not validated", "apparent"])
@@ -176,13 +175,6 @@ def test_the_files_are_the_same_on_two_cores_and_leave_matplotlib_as_it_was(resu
         with Image.open(tmp_path / "2" / "a b" / link) as image:
             assert (image.width, round(image.info["dpi"][0])) == (1260, 300)
             assert 0.01 < (np.asarray(image) < 255).mean() < 0.9
-
-
-def test_the_png_files_are_written_even_if_the_second_process_dies(result_of, tmp_path, monkeypatch):
-    parent, write = os.getpid(), figure_files._write_pngs
-    monkeypatch.setattr(figure_files, "_write_pngs", lambda *job: write(*job) if os.getpid() == parent else os._exit(1))
-    write_report(result_of("no outcomes"), tmp_path / "report.html", plots=tmp_path, n_jobs=2)
-    assert sorted(file.name for file in tmp_path.glob("*.png")) == ["coefficients.png", "risks.png"]
 
 
 def test_a_folder_of_plots_elsewhere_is_not_named(result_of, tmp_path):

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from survsel.searching.decoding import decode
+from survsel.searching.scoring import decode
 
 coordinates = st.sampled_from([0, 0.3, 0.5, 0.7, 1]) | st.floats(0, 1)
 

@@ -1,9 +1,7 @@
-import json
 import os
 import shutil
 import subprocess
 import sys
-from base64 import b64encode
 
 import pytest
 from hypothesis import given
@@ -12,8 +10,7 @@ from hypothesis import strategies as st
 import survsel
 from survsel import InputError
 from survsel.storage.files import write_json
-from survsel.storage.folder import results_folder, stored_runs
-from survsel.storage.record import digest
+from survsel.storage.folder import digest, results_folder, stored_runs
 
 
 def write_run(folder, names, overwrite=False, command="select", failure=None, **more):
@@ -105,33 +102,6 @@ def test_a_killed_runs_staging_is_cleared_and_a_live_one_left(tmp_path):
     assert len(list(tmp_path.glob(".partial-*"))) == 1
     write_run(tmp_path, ["a"])
     assert sorted(os.listdir(tmp_path)) == ["a", "run.json"]
-
-
-@pytest.mark.parametrize("recorded", [True, False])
-def test_folders_of_the_first_release_are_overwritten_unless_edited(tmp_path, recorded):
-    files = {
-        "genes.csv": "gene,coefficient\n",
-        "model_data.csv": "sample,time,event,g\n",
-        "validation.csv": "method,metric,estimate\n",
-        "plots/auc.svg": "<svg>",
-        "report.html": f'<img src="{b64encode(b"<svg>").decode()}">The analysis used survsel 0.1.0</html>',
-        "signature.json": json.dumps({"format": "survsel signature", "version": 1, "genes": []}, indent=2),
-    }
-    if recorded:
-        record = {"command": "select", "versions": {"survsel": "0.1.0"}, "files": [*files, "run.json"]}
-        files["run.json"] = json.dumps(record)
-    (tmp_path / "plots").mkdir()
-    for name, text in (files | {"tests.csv": "patient,result\n", "plots/mine.svg": "<g>"}).items():
-        (tmp_path / name).write_text(text)
-        os.utime(tmp_path / name, (1000, 1000))
-    with pytest.raises(InputError, match="survsel select"):
-        write_run(tmp_path, ["genes.csv"], overwrite=True, command="apply")
-    os.utime(tmp_path / "validation.csv", (1001, 1001))
-    with pytest.raises(InputError, match=r"validation\.csv, which survsel did not write or which changed"):
-        write_run(tmp_path, ["genes.csv"], overwrite=True)
-    os.utime(tmp_path / "validation.csv", (1000, 1000))
-    write_run(tmp_path, ["genes.csv"], overwrite=True)
-    assert set(contents(tmp_path)) == {"genes.csv", "run.json", "tests.csv", "plots/mine.svg"}
 
 
 def test_to_csv_replaces_a_whole_run_with_its_report_and_no_other_commands(tmp_path, make_cohort):

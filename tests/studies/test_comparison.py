@@ -57,10 +57,10 @@ def test_a_copy_of_the_time_and_repeats_of_patients_change_nothing_but_the_warni
     pd.testing.assert_frame_equal(study.runs.drop(columns="seconds"), clean.runs.drop(columns="seconds"))
     assert clean.warnings == []
     assert "g200" in repr(study)
-    assert "30 rows" in repr(study)
+    assert "30 patients had several samples" in repr(study)
     forced = compare(datasets, "ga", 1, as_genes="g200", replicates="separate", **QUICK)
     assert set(forced.runs["n_features"]) == {201}
-    assert "30 rows" not in repr(forced)
+    assert "30 patients had several samples" not in repr(forced)
 
 
 def test_tables_agree_with_the_runs():

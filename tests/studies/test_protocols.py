@@ -6,7 +6,7 @@ from sklearn.datasets import load_wine
 from data_loaders.published.catalogue import CATALOGUE
 from survsel import InputError, compare, reproduce
 from survsel.studies.protocols import EXPERIMENTS, paper_datasets, published_figures
-from survsel.studies.scaled_ridge import ScaledRidgeLoss
+from survsel.studies.trials import ScaledRidgeLoss
 
 
 @pytest.mark.parametrize(("name", "count"), [("ewees2021-uci", 20), ("ewees2021-cox", 2), ("ibrahim2021-uci", 18)])

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from survsel.studies.ranks import holm, rank_methods, signed_rank_test
+from survsel.studies.tables import holm, rank_methods, signed_rank_test
 
 
 @given(st.integers(4, 30), st.integers(3, 8), st.integers(0, 999))

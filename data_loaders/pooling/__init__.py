@@ -1,1 +1,0 @@
-"""From several cohorts to one: the same genes, outcome and clinical columns, and each patient once."""
