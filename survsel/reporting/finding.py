@@ -83,6 +83,7 @@ class Run:
     assessment: Assessment | None = None
     shuffles: pd.DataFrame | None = None
     p_values: dict[str, float] = field(default_factory=dict)
+    gene_sets: Mapping[str, Sequence[str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

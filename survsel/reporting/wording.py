@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from survsel.cohort.origin import DAYS_IN, ENDPOINTS, Origin
+from survsel.cohort.origin import TRANSFORMS as FORMULAS
 
 METHOD_NAMES = {
     "survsel": "survsel",
@@ -44,7 +45,7 @@ TERM_NAMES = {
     "gene_score": "Gene score, per SD",
     "gene_score_per_sd_adjusted": "Gene score, per SD, beside the covariates",
 }
-TRANSFORMS = {"log2": "log2(expression + 1)", "logcpm": "log2(counts per million + 1)"}
+TRANSFORMS = {name: words.replace("(x", "(expression") for name, words in FORMULAS.items() if name != "none"}
 DASH = "\N{EN DASH}"
 
 
