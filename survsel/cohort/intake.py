@@ -101,7 +101,10 @@ def as_cohort(X: Any, y: Any, roles: Roles, numbers_only: bool = True) -> Cohort
 def _as_spelt(cohort: Cohort) -> Roles:
     """The roles with each gene spelt as X spells it."""
     roles, columns = cohort.roles, cohort.genes
-    spelt = find_names([*roles.include, *(roles.candidates or ()), *roles.as_genes], columns)
+    spelt = find_names([*roles.include, *roles.as_genes], columns)
+    spelt |= find_names(roles.candidates or (), columns, refuse_ties=False)
+    if renamed := [f"{gene} as {name}" for gene, name in spelt.items() if gene != name]:
+        cohort.account.note(f"Found {counted(len(renamed), 'gene')} under another name: {listed(renamed, 50)}.")
     include = list(dict.fromkeys(spelt.get(gene, gene) for gene in roles.include))
     given = pd.Index([*roles.clinical, *include])
     if not given.is_unique:

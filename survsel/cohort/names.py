@@ -1,13 +1,14 @@
-"""One gene or patient under different names: respelt, by barcode, or measured by probes that share a symbol."""
+"""One gene or patient under different names: respelt, renamed, by barcode, or measured by several probes."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from survsel.cohort.frames import as_numbers
+from survsel.cohort.hgnc import AMONG_OTHERS, APPROVED, human_genes
 from survsel.errors import InputError, counted, listed
 
 PROBE_RULE = "Several probes of one gene are averaged, leaving out any that never varies."
@@ -15,7 +16,11 @@ COLLISION = (
     "collide once respelt, so they cannot be matched. Spell the names alike on both sides (in R, read with "
     "check.names = FALSE)."
 )
+_SYNONYMS = "stand for the same gene, so it is not clear which to match. Keep one of them, or use the exact name."
+_FEWEST_ENTREZ = 0.9
 
+_JOINS = re.compile(r"\s*(?://+|[|;,]|\(\d+\)$)\s*|_(?=ENSG\d)|(?<=ENSG\d{11})(?:\.\d+)?[_:](?!PAR_Y)")
+_STABLE_ID = re.compile(r"\d+|ENSG[\d.]+")
 _ENSEMBL_VERSION = re.compile(r"^(ENS[A-Z]*\d+)\.\d+$")
 _VALID_START = re.compile(r"[^\W\d_]|\.(?!\d)")
 _INVALID = re.compile(r"[^\w.]")
@@ -38,23 +43,86 @@ def spelling_key(name: str) -> str:
     return _ENSEMBL_VERSION.sub(r"\1", key) if key.startswith("ENS") else key
 
 
-def find_names(wanted: Sequence[str], available: Sequence[str]) -> dict[str, str]:
-    """For each wanted name that is available, its spelling there. An exact match comes first; a tie is refused."""
+def find_names(wanted: Sequence[str], available: Sequence[str], refuse_ties: bool = True) -> dict[str, str]:
+    """For each wanted gene that is available, its name there: the same, respelt, or another name or ID of that gene.
+
+    No two genes get the same name. Where that leaves a choice, it is refused, or without ``refuse_ties`` left out.
+    """
+    return _one_to_one(_possible_names(wanted, available), refuse_ties)
+
+
+def find_spellings(wanted: Sequence[str], available: Sequence[str]) -> dict[str, str]:
+    """`find_names` for columns that are no genes, which can differ only in spelling."""
+    return _one_to_one(_spellings(wanted, available), refuse_ties=True)
+
+
+def _one_to_one(possible: Mapping[str, list[str]], refuse_ties: bool) -> dict[str, str]:
+    claims = defaultdict(list)
+    for name, others in possible.items():
+        for other in others:
+            claims[other].append(name)
+    found = {}
+    for name, others in possible.items():
+        tied = others if len(others) > 1 else claims[others[0]]
+        if len(tied) == 1 or others == [name]:
+            found[name] = others[0]
+        elif refuse_ties:
+            is_respelt = len(_by_key(tied)) == 1
+            raise InputError(f"{listed(tied)} {COLLISION if is_respelt else _SYNONYMS}")
+    return found
+
+
+def _spellings(wanted: Sequence[str], available: Sequence[str]) -> dict[str, list[str]]:
     present = set(available)
-    absent = [name for name in wanted if name not in present]
-    found = {name: name for name in wanted if name in present}
-    if not absent:
+    theirs = {} if present.issuperset(wanted) else _by_key(available)
+    found = {name: [name] if name in present else theirs.get(spelling_key(name)) for name in wanted}
+    return {name: others for name, others in found.items() if others}
+
+
+def _possible_names(wanted: Sequence[str], available: Sequence[str]) -> dict[str, list[str]]:
+    """For each wanted gene, the available names that stand for it most surely."""
+    found = _spellings(wanted, available)
+    if len(found) == len(set(wanted)):
         return found
-    ours, theirs = _by_key(wanted), _by_key(available)
-    for name in absent:
-        key = spelling_key(name)
-        if key not in theirs:
-            continue
-        for spellings in (ours[key], theirs[key]):
-            if len(spellings) > 1:
-                raise InputError(f"{listed(spellings)} {COLLISION}")
-        found[name] = theirs[key][0]
+    taken = {other for others in found.values() for other in others}
+    ours, theirs = _by_gene(wanted, found), _by_gene(available, taken)
+    for gene in ours:
+        for name in ours[gene] if gene in theirs else ():
+            found[name] = list(dict.fromkeys([*found.get(name, ()), *theirs[gene]]))
     return {name: found[name] for name in wanted if name in found}
+
+
+def _by_gene(names: Sequence[str], matched: Collection[str]) -> dict[str, list[str]]:
+    """For each gene, those of the names not yet ``matched`` that stand for it most surely."""
+    parts = {name: _parts(name) for name in names}
+    known = _identified([part for several in parts.values() for part in several])
+    ranked: dict[tuple[int, str], list[str]] = defaultdict(list)
+    for name in (name for name in parts if name not in matched):
+        # In TP53|7157 the ID decides, since a symbol may have passed to another gene.
+        ids = [part for part in parts[name] if part in known and _STABLE_ID.fullmatch(part)]
+        meanings = dict(known.get(part, (spelling_key(part), APPROVED)) for part in ids or parts[name])
+        for gene, rank in meanings.items():
+            ranked[AMONG_OTHERS if len(meanings) > 1 else rank, gene].append(name)
+    return {gene: ranked[rank, gene] for rank, gene in sorted(ranked, reverse=True)}
+
+
+def _parts(name: str) -> list[str]:
+    """The names within a compound one, such as ``HBA1 /// HBA2``."""
+    return [name] if name.isalnum() else [part for part in _JOINS.split(name) if any(map(str.isalnum, part))]
+
+
+def _identified(names: Sequence[str]) -> dict[str, tuple[str, int]]:
+    """The approved symbol and rank of each name that is surely a human gene's, judged with the company it keeps."""
+    table, keys = human_genes(), {name: spelling_key(name) for name in names}
+    known = {name: table[key] for name, key in keys.items() if key in table}
+    numbers = [name for name, key in keys.items() if key[0] == "X" and key[1:].isdigit()]
+    # Platforms number their probes too, but far fewer of those numbers happen to be Entrez IDs.
+    are_entrez = sum(name in known and name[0] != "x" for name in numbers) >= _FEWEST_ENTREZ * len(numbers)
+    # Other species write their symbols in small letters, and some of those are aliases of unrelated human genes.
+    small = [name for name in known if not name.replace("orf", "").isupper() and not name.isdigit()]
+    for name in ([] if are_entrez else numbers) + (small if len(small) > len(known) / 2 else []):
+        known.pop(name, None)
+    return known
 
 
 def _by_key(names: Iterable[str]) -> dict[str, list[str]]:
@@ -93,25 +161,33 @@ def match_genes(
     """
     by_name = {
         gene: column
-        for gene, column in find_names(genes, list(frame.columns)).items()
-        if len({spelling_key(symbol) for symbol in (gene_symbols.get(gene), frame_symbols.get(column)) if symbol}) < 2
+        for gene, column in find_spellings(genes, list(frame.columns)).items()
+        if not (gene in gene_symbols and column in frame_symbols)
+        or _possible_names([gene_symbols[gene]], [frame_symbols[column]])
     }
     sources = {gene: [column] for gene, column in by_name.items()}
-    absent = {gene: gene_symbols.get(gene, gene) for gene in genes if gene not in by_name}
-    if absent and (gene_symbols or frame_symbols):
+    absent = [gene for gene in genes if gene not in by_name]
+    if absent:
         probes = defaultdict(list)
         for column in frame.columns:
             probes[frame_symbols.get(column, column)].append(column)
-        by_symbol = find_names(list(absent.values()), list(probes))
-        sources |= {gene: probes[by_symbol[symbol]] for gene, symbol in absent.items() if symbol in by_symbol}
+        possible = _possible_names([gene_symbols.get(gene, gene) for gene in genes], list(probes))
+        for gene in absent:
+            symbols = possible.get(gene_symbols.get(gene, gene), [])
+            sources[gene] = [column for symbol in symbols for column in probes[symbol]]
 
     notes = []
     if respelt := [f"{gene} to {column}" for gene, column in by_name.items() if gene != column]:
-        notes.append(f"Matched {counted(len(respelt), 'gene')} by spelling: {listed(respelt)}.")
-    if mapped := [f"{gene} to {' + '.join(sources[gene])}" for gene in absent if gene in sources]:
-        notes.append(f"Matched {counted(len(mapped), 'gene')} by symbol: {listed(mapped, 20)}.")
+        notes.append(f"Matched {counted(len(respelt), 'gene')} by spelling: {listed(respelt, len(genes))}.")
+    if mapped := [f"{gene} to {' + '.join(sources[gene])}" for gene in absent if sources[gene]]:
+        notes.append(f"Matched {counted(len(mapped), 'gene')} by symbol: {listed(mapped, len(genes))}.")
+    shown = {frame_symbols.get(column, column) for gene in absent for column in sources[gene]}
+    if shared := sorted(symbol for symbol in shown if "//" in symbol):
+        notes.append(
+            f"A probe that measures several genes stood in where a gene has none of its own: {listed(shared)}."
+        )
 
-    found = [gene for gene in genes if gene in sources]
+    found = [gene for gene in genes if sources[gene]]
     values = as_numbers(frame[[column for gene in found for column in sources[gene]]])
     if values.shape[1] > len(found):
         values = average_probes(values, np.repeat(np.arange(len(found)), [len(sources[gene]) for gene in found]))

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from survsel.cohort.names import average_probes, find_names, match_genes, r_name
+from survsel.cohort.hgnc import human_genes
+from survsel.cohort.names import average_probes, find_names, find_spellings, match_genes, r_name
 from survsel.cohort.vocabulary import endpoint_of, legend_of, unit_of
 from survsel.errors import InputError
 
@@ -69,3 +70,63 @@ def test_endpoint_and_unit_come_from_names(time, status, endpoint, unit):
 )
 def test_a_name_may_spell_out_its_codes(name):
     assert legend_of(name) == {"0": "alive", "1": "dead"}
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "CTGF",
+        "IGFBP8",
+        "ENSG00000118523.6",
+        "1490",
+        "X1490",
+        "P29279",
+        "CTGF|1490",
+        "?|1490",
+        "CCN2 (1490)",
+        "ENSG00000118523_CCN2",
+        "CTGF /// LOC1",
+        "CCN2;CCN9",
+    ],
+)
+def test_a_gene_is_found_under_any_of_its_names(other):
+    assert find_names(["CCN2", "MYC"], ["EGFR", other]) == {"CCN2": other}
+    assert find_names([other], ["EGFR", "CCN2"]) == {other: "CCN2"}
+
+
+@pytest.mark.parametrize(
+    ("wanted", "available", "found"),
+    [
+        (["CTGF"], ["CCN2", "CTGF"], {"CTGF": "CTGF"}),
+        (["CTGF", "CCN2"], ["CCN2"], {"CCN2": "CCN2"}),
+        (["1490"], ["IGFBP8", "CTGF", "CCN2 /// MYC"], {"1490": "CTGF"}),
+        (["ERBB2", "ESR1", "EREG"], ["HER2", "ER"], {"ERBB2": "HER2"}),
+        (["KMT2B", "KMT2D"], ["MLL4"], {}),  # an alias of both
+        (["EPRS1"], ["QARS"], {}),  # a previous symbol of QARS1 too
+        (["A1BG", "A2M"], [str(number) for number in range(1, 200)], {}),  # probe numbers
+        (["A1BG", "A2M"], ["x1", "x2"], {}),
+        (["Ctgf", "Myc"], ["Ccn2", "Egfr"], {}),  # mice
+        (["Hba-a1"], ["Hba-a1 /// Hba-a2"], {"Hba-a1": "Hba-a1 /// Hba-a2"}),
+    ],
+)
+def test_the_surest_name_wins_and_a_doubtful_one_is_not_guessed(wanted, available, found):
+    assert find_names(wanted, available) == found
+
+
+def test_synonyms_that_tie_are_refused_or_left_out():
+    wanted, available = ["CCN2", "A-1", "A.1", "TP53"], ["ENSG00000118523", "P29279", "A.1", "7157"]
+    with pytest.raises(InputError, match="ENSG00000118523, P29279 stand for the same gene"):
+        find_names(wanted, available)
+    assert find_names(wanted, available, refuse_ties=False) == {"A.1": "A.1", "TP53": "7157"}
+
+
+def test_exact_names_and_clinical_columns_need_no_gene_table():
+    human_genes.cache_clear()
+    assert find_names(["MYC"], ["EGFR", "MYC"]) == {"MYC": "MYC"}
+    assert find_spellings(["HER2", "age"], ["ERBB2", "Age"]) == {"age": "Age"}
+    assert human_genes.cache_info().misses == 0
+
+
+def test_every_entrez_id_of_hgnc_finds_its_symbol(shared_data):
+    hgnc = pd.read_csv(shared_data / "annotation/hgnc.tsv.gz", sep="\t", dtype=str).dropna(subset="entrez_id")
+    assert find_names(list(hgnc.entrez_id), list(hgnc.symbol)) == dict(zip(hgnc.entrez_id, hgnc.symbol, strict=True))
