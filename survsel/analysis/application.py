@@ -17,7 +17,7 @@ from survsel.cohort.outcome import Outcome
 from survsel.cohort.patients import without_shared
 from survsel.cohort.pooling import in_unit, stack, unlike_follow_up
 from survsel.errors import InputError, about, listed, with_subject
-from survsel.evaluation import assessment, external
+from survsel.evaluation import adaptation, assessment, external
 from survsel.evaluation.assessment import POOLED, Assessment, as_horizons, as_times
 from survsel.evaluation.external import Matching, Rival, Scored
 from survsel.evaluation.held_out import OURS, HeldOut, given
@@ -162,7 +162,7 @@ def apply(
         run.notes.append(
             "The formula records no training patients. The figures are external only if it saw none of these."
         )
-    adapted = {name: external.adapted(one, name) for name, one in scored.items()}
+    adapted = {name: adaptation.adapted(one, name) for name, one in scored.items()}
     return Application(**conclude(run), evaluation=assessed.label if assessed else None, adapted=adapted)
 
 

@@ -1,4 +1,4 @@
-"""Frozen scores in a new cohort: their predictions, and the signature adapted to that cohort."""
+"""Frozen scores in a new cohort, and what they predict there."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,8 +17,7 @@ from survsel.evaluation.held_out import OURS, Prediction, percentiles
 from survsel.evaluation.matching import Matched, find, match
 from survsel.metrics.kaplan_meier import survival_curve
 from survsel.model.covariates import code
-from survsel.model.fingerprints import Fingerprints
-from survsel.model.signature import FEWEST_TO_SCALE, Signature, cohort_scaling
+from survsel.model.signature import FEWEST_TO_SCALE, Signature
 from survsel.model.survival import cutoffs, estimate_baselines, survival_at
 
 Rival = Signature | str  # a formula, or the name of a column of scores
@@ -177,32 +176,3 @@ def _groups(signature: Signature, risk: np.ndarray, groups: int) -> tuple[np.nda
     own = "median" if groups == 2 else "tertiles"
     note = f"Training fixed no cut-off, so groups were split at the cohort's own {own}."
     return replace(signature, cutoff=cutoff, tertiles=tertiles).group_of(risk, groups), [note]
-
-
-def adapted(scored: Scored, name: str) -> Signature:
-    """The signature on this cohort's platform, with this cohort's baseline if it has outcomes."""
-    cohort, used, frame = scored.cohort, scored.ours.signature, scored.ours.frame
-    is_rescaled = scored.ours.within_cohort
-    if used.scaling == "as written" and len(frame) >= FEWEST_TO_SCALE:
-        # The cut-off and baseline will hold on this cohort's scale only, so later patients must be checked against it.
-        center, scale = cohort_scaling(frame[used.genes].to_numpy())
-        scale, is_rescaled = np.where(scale > 0, scale, 1.0), True
-        coefficients = used.coefficients * scale / used.scales
-        used = replace(used, coefficients=coefficients, centers=center, scales=scale, scaling="training")
-    origin, baselines = replace(used.origin, preparation=cohort.origin.preparation), used.baselines
-    outcome = cohort.survival if cohort.survival and cohort.survival.n_events else None
-    if outcome:
-        baselines = estimate_baselines(used.predict(frame), outcome, cohort.stratum)
-        origin = replace(cohort.origin, name=origin.name, symbols=origin.symbols)
-    if used.cutoff is None:
-        cutoff, tertiles = cutoffs(used.predict(frame))
-        used = replace(used, cutoff=cutoff, tertiles=tertiles)
-    seen = Fingerprints.take(frame.index, frame[used.genes], outcome, first=used.genes)
-    record = used.provenance.copy()
-    record["adapted_to"] = [*record.get("adapted_to", []), name]
-    if is_rescaled:
-        record["scaled_on"] = len(frame)
-        record["score_spread"] = float(used.gene_score(frame).std())
-    return replace(
-        used, baselines=baselines, origin=origin, provenance=record, fingerprints=used.fingerprints.joined(seen)
-    )

@@ -5,24 +5,28 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from survsel import __version__
 from survsel.cohort.chance import evenly
 from survsel.cohort.cohort import Cohort
+from survsel.cohort.outcome import Outcome
 from survsel.cox.ridge import fit_ridge, fit_unpenalised
 from survsel.cox.risk_sets import RiskSets
 from survsel.cox.scaling import Scaling, standardise, standardise_in_place
 from survsel.errors import InputError, listed
 from survsel.methods.gene_matrix import GeneMatrix, passes_filter
+from survsel.metrics.cox_model import cox_model
 from survsel.model.covariates import Term, code, gap_notes, is_reference, learn_terms
 from survsel.model.fingerprints import Fingerprints
 from survsel.model.signature import FEWEST_TO_SCALE, Provenance, Signature, TrainingCohort
-from survsel.model.survival import cutoffs, estimate_baselines
+from survsel.model.survival import Baseline, cutoffs, estimate_baselines
 
 FEWEST_EVENTS = 5
 # A fit has run away if one variable alone puts patients this many log hazards apart; it then gets a weak normal prior.
 RUNAWAY, PRIOR_SPREAD = 12.0, 2.5
 OTHER_GENES = 60
+FEWEST_COMPETING = 10  # events; with fewer, every patient gets the same hazard of the competing event
 
 
 class GeneScore(NamedTuple):
@@ -56,7 +60,7 @@ class Training:
         self.sets = RiskSets(self.cohort.outcome.event, self.cohort.outcome.time, self.cohort.strata, ties)
         self.terms = learn_terms(cohort.clinical, cohort.roles.covariates)
         self._estimated = ~is_reference(self.terms)
-        coded = code(self.cohort.clinical, self.terms)
+        coded = self._coded = code(self.cohort.clinical, self.terms)
         covariates, self._covariate_scaling = standardise(coded[:, self._estimated])
         self.fixed = np.hstack((covariates, self.standardised(cohort.forced).values)).T
         self._fixed_names = [
@@ -122,6 +126,17 @@ class Training:
         alone = self._per_unit(self._fit_fixed(self.fixed[: self._estimated.sum()], None))
         return [replace(term, coefficient_alone=float(b)) for term, b in zip(self.terms, alone, strict=True)]
 
+    def competing_weights(self, gene_score: np.ndarray) -> np.ndarray | None:
+        """Cox coefficients for the competing event, of the gene score and then each term; None without that event."""
+        outcome = Outcome(self.cohort.outcome.competing, self.cohort.outcome.time)
+        if not outcome.n_events:
+            return None
+        weights, is_fitted = np.zeros(1 + len(self.terms)), np.append(True, self._estimated)
+        if outcome.n_events >= FEWEST_COMPETING:
+            design = pd.DataFrame(np.column_stack((gene_score, self._coded))[:, is_fitted])
+            weights[is_fitted] = np.nan_to_num(cox_model(design, outcome, self.cohort.strata).coefficients)
+        return weights
+
     def scaled_like(self, others: Cohort, columns: np.ndarray, scalings: dict[str, Scaling]) -> np.ndarray:
         """Other patients' genes, scaled as their cohort was in training. A cohort that was not is scaled by itself."""
         values = others.values(columns)
@@ -164,7 +179,17 @@ def freeze(training: Training, score: GeneScore, provenance: Provenance) -> Sign
     values, scalings = training.standardised(training.columns_of(score))
     coefficients, per_unit = training.complete(score, values)
     gene_score = values @ coefficients
-    risk = gene_score + code(cohort.clinical, training.terms) @ per_unit
+    coded, weights = code(cohort.clinical, training.terms), training.competing_weights(gene_score)
+    risk = gene_score + coded @ per_unit
+    terms = [replace(term, coefficient=float(b)) for term, b in zip(training.clinical_terms, per_unit, strict=True)]
+    competing_risk = None
+    if weights is not None:
+        competing_risk = np.column_stack((gene_score, coded)) @ weights
+        terms = [replace(term, coefficient_competing=float(b)) for term, b in zip(terms, weights[1:], strict=True)]
+
+    def baselines_of(rows: np.ndarray | slice) -> dict[str, Baseline]:
+        other = None if competing_risk is None else competing_risk[rows]
+        return estimate_baselines(risk[rows], cohort.outcome[rows], cohort.stratum[rows], other)
 
     # A short list cannot tell patients apart by itself, so the fingerprints get other genes to draw on.
     others = cohort.genes[evenly(cohort.candidates, OTHER_GENES)]
@@ -176,8 +201,7 @@ def freeze(training: Training, score: GeneScore, provenance: Provenance) -> Sign
         seen = Fingerprints.take(cohort.ids[rows], table[rows], outcome, first=genes)
         fingerprints = fingerprints.joined(seen)
         if cohort.roles.cohort:
-            baselines = estimate_baselines(risk[rows], outcome, cohort.stratum[rows])
-            cohorts[name] = TrainingCohort(len(outcome), outcome.n_events, scalings[name], baselines)
+            cohorts[name] = TrainingCohort(len(outcome), outcome.n_events, scalings[name], baselines_of(rows))
     center, scale = Scaling(np.zeros(len(genes)), np.ones(len(genes))) if cohorts else scalings[""]
 
     record = Provenance(survsel=__version__, patients=len(cohort), events=cohort.outcome.n_events)
@@ -191,14 +215,15 @@ def freeze(training: Training, score: GeneScore, provenance: Provenance) -> Sign
         coefficients=coefficients,
         centers=center,
         scales=np.where(scale > 0, scale, 1.0),
-        terms=[replace(term, coefficient=float(b)) for term, b in zip(training.clinical_terms, per_unit, strict=True)],
+        terms=terms,
         strata=list(cohort.roles.strata),
-        baselines=estimate_baselines(risk, cohort.outcome, cohort.stratum),
+        baselines=baselines_of(slice(None)),
         cutoff=cutoff,
         tertiles=tertiles,
         gene_cutoff=gene_cutoff,
         gene_tertiles=gene_tertiles,
         scaling="cohort" if cohorts else "training",
+        competing_slope=None if weights is None else float(weights[0]),
         origin=replace(cohort.origin, symbols=symbols),
         cohort_column=cohort.roles.cohort,
         cohorts=cohorts,

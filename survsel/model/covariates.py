@@ -19,7 +19,8 @@ class Term:
     """A numeric covariate, or one ``level`` of a categorical one as 0 or 1. It adds coefficient x (value - center).
 
     A categorical covariate's first term is its reference level, with coefficient 0. A missing value takes the centre.
-    ``coefficient_alone`` belongs to the model without genes, and ``scale`` is a number's training standard deviation.
+    ``coefficient_alone`` belongs to the model without genes, ``coefficient_competing`` to that of the competing event,
+    and ``scale`` is a number's training standard deviation.
     """
 
     covariate: str
@@ -28,6 +29,7 @@ class Term:
     coefficient: float = 0.0
     coefficient_alone: float = 0.0
     scale: float | None = None
+    coefficient_competing: float = 0.0
 
     @property
     def name(self) -> str:

@@ -96,6 +96,8 @@ class Signature:
     scaling : {"training", "cohort", "as written"}
         Whether values are scaled as in training, are first standardised within their own cohort, or enter a
         published formula as they are.
+    competing_slope : float or None
+        If there is a competing event, its risk is this times the gene score, plus the covariates' own terms for it.
     origin : Origin
         The training cohort's name, endpoint, time unit and transform.
     cohort_column, cohorts
@@ -121,6 +123,7 @@ class Signature:
     gene_cutoff: float | None = None
     gene_tertiles: tuple[float, float] | None = None
     scaling: Literal["training", "cohort", "as written"] = "training"
+    competing_slope: float | None = None
     origin: Origin = field(default_factory=Origin)
     cohort_column: str | None = None
     cohorts: dict[str, TrainingCohort] = field(default_factory=dict)
@@ -268,6 +271,13 @@ class Signature:
         """
         return self.gene_score(X) + self.clinical_score(X, new_levels)
 
+    def competing_risk(self, X: Any) -> np.ndarray | None:
+        """Each patient's log relative hazard of the competing event; None if the signature has no model of one."""
+        if self.competing_slope is None:
+            return None
+        weights = [term.coefficient_competing for term in self.terms]
+        return self.competing_slope * self.gene_score(X) + code(self.table_of(X), self.terms) @ weights
+
     def risk_group(self, X: Any, groups: int = 2) -> np.ndarray:
         """Each patient's group, by the cut-offs fixed in training: low or high, or with three groups also middle."""
         return self.group_of(self.predict(X), groups)
@@ -280,7 +290,7 @@ class Signature:
         return risk_groups(risk, np.atleast_1d(cutoffs))
 
     def survival(self, X: Any, times: float | Sequence[float]) -> pd.DataFrame:
-        """Probabilities of being event-free.
+        """Probabilities of not having had the event. With a competing event, they are 1 less the cumulative incidence.
 
         Parameters
         ----------
@@ -305,7 +315,7 @@ class Signature:
                     f"The times {listed(f'{time:g}' for time in horizons[outside])} lie outside the follow-up of "
                     f"training, which runs from 0 to {baseline.follow_up:g}. Check the unit."
                 )
-        return pd.DataFrame(survival_at(baselines, risk, horizons), frame.index, horizons)
+        return pd.DataFrame(survival_at(baselines, risk, horizons, self.competing_risk(frame)), frame.index, horizons)
 
     def baselines_of(self, frame: pd.DataFrame) -> Baselines:
         strata, names = stratum_labels(frame, self.strata, self.baselines), self._cohort_names(frame)
@@ -331,7 +341,8 @@ class Signature:
             return self
         cutoff, tertiles = (self.gene_cutoff, self.gene_tertiles) if self.terms else (self.cutoff, self.tertiles)
         cohorts = {name: replace(cohort, baselines={}) for name, cohort in self.cohorts.items()}
-        return replace(self, terms=[], strata=[], baselines={}, cohorts=cohorts, cutoff=cutoff, tertiles=tertiles)
+        bare = replace(self, terms=[], strata=[], baselines={}, cohorts=cohorts, competing_slope=None)
+        return replace(bare, cutoff=cutoff, tertiles=tertiles)
 
     @property
     def follow_up(self) -> float | None:
@@ -344,8 +355,11 @@ class Signature:
         return pd.DataFrame(columns)
 
     def covariate_table(self) -> pd.DataFrame:
-        """The rest of the formula: covariate, level, coefficient, center."""
-        return pd.DataFrame(map(asdict, self.terms), columns=["covariate", "level", "coefficient", "center"])
+        """The rest of the formula: covariate, level, coefficient, center, and any coefficient_competing."""
+        competing = [] if self.competing_slope is None else ["coefficient_competing"]
+        return pd.DataFrame(
+            map(asdict, self.terms), columns=["covariate", "level", "coefficient", "center", *competing]
+        )
 
     def __repr__(self) -> str:
         adjusted = f", adjusted for {listed(self.covariates)}" if self.terms else ""

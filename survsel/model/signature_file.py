@@ -41,11 +41,13 @@ class _Baseline(Struct):
     times: list[float]
     cumulative_hazard: list[float]
     follow_up: float
+    competing_hazard: list[float] | None = None
 
     def __post_init__(self) -> None:
-        rises = (np.diff(self.times) > 0).all() and (np.diff(self.cumulative_hazard, prepend=0) >= 0).all()
-        if not rises or len(self.times) != len(self.cumulative_hazard):
-            raise ValueError("A baseline is cut short or out of order")
+        for hazard in (self.cumulative_hazard, self.competing_hazard or self.cumulative_hazard):
+            rises = (np.diff(self.times) > 0).all() and (np.diff(hazard, prepend=0) >= 0).all()
+            if not rises or len(self.times) != len(hazard):
+                raise ValueError("A baseline is cut short or out of order")
 
 
 class _Cohort(Struct):
@@ -74,6 +76,7 @@ class _File(Struct):
     gene_cutoff: float | None = None
     gene_tertiles: tuple[float, float] | None = None
     scaling: Literal["training", "cohort", "as written"] = "training"
+    competing_slope: float | None = None
     trained_on: str = ""
     endpoint: str | None = None
     outcome_columns: tuple[str, ...] = ()
@@ -117,6 +120,7 @@ def write_signature(signature: Signature, path: PathName, with_patients: bool) -
         "gene_cutoff": signature.gene_cutoff,
         "gene_tertiles": signature.gene_tertiles,
         "scaling": signature.scaling,
+        "competing_slope": signature.competing_slope,
         "trained_on": origin.name,
         "endpoint": origin.endpoint,
         "outcome_columns": origin.outcome_columns,
@@ -170,6 +174,7 @@ def read_signature(path: PathName) -> Signature:
         gene_cutoff=stored.gene_cutoff,
         gene_tertiles=stored.gene_tertiles,
         scaling=stored.scaling,
+        competing_slope=stored.competing_slope,
         origin=origin,
         cohort_column=stored.cohort_column,
         cohorts={name: _cohort(cohort) for name, cohort in stored.cohorts.items()},
@@ -203,8 +208,8 @@ def _stored(baselines: dict[str, Baseline]) -> dict[str, Any]:
 
 def _baselines(stored: dict[str, _Baseline]) -> dict[str, Baseline]:
     return {
-        label: Baseline(np.array(baseline.times), np.array(baseline.cumulative_hazard), baseline.follow_up)
-        for label, baseline in stored.items()
+        label: Baseline(*(np.array(part) if isinstance(part, list) else part for part in msgspec.structs.astuple(one)))
+        for label, one in stored.items()
     }
 
 
