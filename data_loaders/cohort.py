@@ -147,12 +147,12 @@ def _as_dataset(cohort: Cohort, samples: pd.Index, file: str) -> Dataset:
     values = genes.shrink(cohort.matrix, cohort.rows, cohort.candidates)
     X = pd.DataFrame(values, facts.index, cohort.genes[cohort.candidates], copy=False)
     genes.describe_gaps(X, account)
-    y = cohort.y
+    y, times = cohort.y, replace(cohort, clinical=facts).competing_times
     if isinstance(y, Outcome):
         patients.warn_of_normals(facts, file, account)
         y = y.as_array()
     source = ", ".join(entry["name"] for entry in account.files)
-    return Dataset(file, X, y, facts, account, cohort.endpoints, cohort.origin, source)
+    return Dataset(file, X, y, facts, account, cohort.endpoints, cohort.origin, source, competing_times=times)
 
 
 def _with_known_genes(data: Dataset, known: list[str], known_symbols: Mapping[str, str]) -> Dataset:

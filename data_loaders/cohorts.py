@@ -180,7 +180,8 @@ def _as_cohort(data: Dataset) -> Cohort:
 
 def _contents(cohort: Cohort) -> dict[str, Any]:
     y = cohort.outcome.as_array() if cohort.survival is not None else None
-    return {"X": cohort.frame(), "y": y} | {name: getattr(cohort, name) for name in ("clinical", "endpoints", "origin")}
+    same = ("clinical", "endpoints", "origin", "competing_times")
+    return {"X": cohort.frame(), "y": y} | {name: getattr(cohort, name) for name in same}
 
 
 def _described(pooled: Dataset) -> Dataset:

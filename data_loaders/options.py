@@ -51,6 +51,9 @@ class ReadOptions:
         The status that means an event, where that is not plain. Commas separate several.
     censored_value : value or list of values, optional
         The status that means censored, if there are three or more.
+    competing_value : value or list of values, optional
+        The status, or the cause of death, that means a competing event. By default other deaths compete where the
+        table plainly records them; none treats them as censored.
     endpoint : {"os", "dss", "dfs", "dfi", "pfs", "pfi", "rfs", "efs", "mfs"}, optional
         Picks one of several outcomes, or says what plainly named columns measure.
     time_unit : {"days", "weeks", "months", "years"}, optional
@@ -94,6 +97,7 @@ class ReadOptions:
     event: str | None = _option("text", "COL")
     event_value: object = _option("text", "V")
     censored_value: object = _option("text", "V")
+    competing_value: object = _option("text", "V")
     endpoint: str | None = _option("choice", choices=ENDPOINTS)
     time_unit: str | None = _option("choice", choices=DAYS_IN)
     keep: Keep = _option("conditions", "COL=V1,V2")

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from data_loaders.assembly import status
+from data_loaders.assembly import competing, status
 from data_loaders.assembly.clinical import column_named
 from data_loaders.assembly.endpoints import Columns, find_columns, is_time_of_death
 from data_loaders.files.tables import as_text
@@ -17,11 +18,13 @@ from survsel.cohort import vocabulary
 from survsel.cohort.dataset import Account
 from survsel.cohort.names import barcode
 from survsel.cohort.origin import DAYS_IN, ENDPOINTS, Origin
-from survsel.cohort.outcome import Outcome, spell_dates
+from survsel.cohort.outcome import NO_LATE_ENTRY, Outcome, spell_dates
 from survsel.errors import DataError, counted, listed
 
 # Losing the times of a tenth more of one outcome than of the other matters; z is for p < 0.01.
 _UNEVEN_SHARE, _UNEVEN_Z = 0.1, 2.58
+# The last visit comes a little before death: this share of the longest follow-up is a month or two.
+_SOON = 0.01
 
 
 class Request(NamedTuple):
@@ -78,13 +81,22 @@ class Survival:
 
     def read(self, patients: pd.DataFrame, account: Account) -> Reading:
         request, asked, file, cells = self.request, self.request.options, self.file, patients[self.columns.event]
-        meanings = status.status_meanings(cells, self.statuses, asked.event_value, asked.censored_value, file)
+        is_off = asked.competing_value in ("none", "None", "NONE")
+        competing_value = None if is_off else asked.competing_value
+        competes = status.has_code(cells, competing_value)
+        if (competes & status.has_code(cells, asked.event_value)).any():
+            raise DataError("--event-value and --competing-value name the same status. Give each its own.")
+        everyone = self.statuses[~status.has_code(self.statuses, competing_value)]
+        meanings = status.status_meanings(cells[~competes], everyone, asked.event_value, asked.censored_value, file)
+        words = {code: "event" if is_event else "censored" for code, is_event in meanings.items()}
+        for code in cells[competes].map(status.status_code):
+            meanings[code], words[code] = False, "competing event"
         event = cells.map(status.status_code).map(meanings).astype(float)
         time, columns = read_times(patients, self.columns, event, file)
         source = repr(columns.time)
         if columns.follow_up:
             source += f" for an event and {columns.follow_up!r} for the censored"
-        mapping = (f"{code} = {'event' if meanings[code] else 'censored'}" for code in sorted(meanings))
+        mapping = (f"{code} = {words[code]}" for code in sorted(words))
         account.say(f"Time is {source}. Status is {columns.event!r}: {', '.join(mapping)}.")
         guessed = [name for name in (columns.time, columns.event) if not vocabulary.outcome_name(name)]
         if guessed and not (asked.times or asked.event or request.prefer):
@@ -110,7 +122,42 @@ class Survival:
             f"times are in {unit or 'an unknown unit (--time-unit states it)'}."
         )
         origin = Origin(endpoint=endpoint, outcome_columns=columns.names, time_unit=unit).in_unit(asked.time_unit)
-        return Reading(kept.to_numpy(), Outcome(event.to_numpy(bool), time.to_numpy(float)), origin)
+        competes = competes[kept]
+        if len(everyone) == len(self.statuses) and not is_off:
+            competes = self._other_deaths(event, time, others, origin, account)
+        outcome = Outcome(event.to_numpy(bool), time.to_numpy(float), competes.to_numpy(bool))
+        return Reading(kept.to_numpy(), outcome, origin)
+
+    def _other_deaths(
+        self, event: pd.Series, time: pd.Series, others: pd.DataFrame, origin: Origin, account: Account
+    ) -> pd.Series:
+        """The patients without an event whose follow-up ended in death, by the columns beside the status."""
+        value, dead, sources = self.request.options.competing_value, event & False, []
+        if value is not None:
+            sources = [*competing.causes_of_death(others), *status.stated_deaths(others)]
+            sources = [name for name in dict.fromkeys(sources) if status.has_code(others[name], value).any()][:1]
+            if not sources and self.request.required:
+                raise DataError(
+                    f"{self.file}: no patient has the --competing-value {value}, in {event.name!r} or as a cause of "
+                    f"death. The status holds {_tally(self.statuses)}."
+                )
+            dead = status.has_code(others[sources[0]], value) if sources else dead
+        elif origin.endpoint != "os":
+            dead, sources = competing.recorded_deaths(others, origin.endpoint)
+        dead &= ~event
+        if not dead.any():
+            return dead
+        # Follow-up that is cut at a fixed time, or that ends well before death, leaves the patient alive.
+        died = _times_of_death(others, origin.time_unit, self.file)
+        is_cut = (time == time.max()) & ((time == time.max()).sum() > 1)
+        later = dead & (died > time + _SOON * time.max()).where(died.notna(), is_cut).astype(bool)
+        account.say_each("Left {} censored who died only after follow-up had ended", "patient", time.index[later])
+        if count := (dead & ~later).sum():
+            account.note(
+                f"By {listed(map(repr, sources))}, {counted(count, 'patient')} died without the event, which counts as "
+                "a competing event. --competing-value none treats them as censored."
+            )
+        return dead & ~later
 
     def read_if_sound(self, patients: pd.DataFrame) -> Reading | None:
         """As `read`, but silent. Faults in the rows that the user leaves out are no reason to refuse the rest."""
@@ -149,6 +196,24 @@ class Survival:
         return kept
 
 
+def _times_of_death(others: pd.DataFrame, unit: str | None, file: str) -> pd.Series:
+    """Those of overall survival, in this unit; NaN if the table has none that are plain."""
+    with suppress(DataError):
+        if columns := find_columns(others, [], None, "os", None, file):
+            own = vocabulary.unit_of(columns.time)
+            return _durations(others[columns.time], file) * (DAYS_IN[own] / DAYS_IN[unit] if own and unit else 1)
+    return pd.Series(np.nan, others.index)
+
+
+def _refuse_late_entry(table: pd.DataFrame, ends: list[str], file: str) -> None:
+    """Refuse a column of times at which patients came under observation, each before the time in one of ``ends``."""
+    for name in filter(lambda name: vocabulary.ENTRY_TIME.fullmatch(vocabulary.plain(name)), table):
+        entry = pd.to_numeric(table[name], errors="coerce")
+        for end in (end for end in ends if end != name and ("age" in name.lower()) == ("age" in end.lower())):
+            if (entry > 0).any() and (entry > pd.to_numeric(table[end], errors="coerce")).mean() < 0.05:
+                raise DataError(f"{file} has the columns {name!r} and {end!r}, but {NO_LATE_ENTRY}")
+
+
 def _tally(cells: pd.Series) -> str:
     counts = cells.dropna().map(as_text).value_counts().sort_index()
     return listed((f"{value} ({number:,})" for value, number in counts.items()), 12)
@@ -169,6 +234,8 @@ def find_outcome(tables: Sequence[pd.DataFrame], request: Request, file: str) ->
     for table in tables:
         if all(name in table for name in (*wanted, event) if name):
             columns = find_columns(table, wanted, event, request.options.endpoint, request.prefer, file)
+            stops = [name for name in table if re.match("t?_?stop|exit", vocabulary.plain(name))]
+            _refuse_late_entry(table, [columns.time] if columns else stops, file)
             if columns:
                 return Survival(columns, table[columns.event], request, file)
     if request.required or wanted or event:

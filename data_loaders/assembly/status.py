@@ -34,6 +34,12 @@ def _codes(values: object) -> set[str]:
     return set() if values is None else set(map(status_code, several))
 
 
+def has_code(cells: pd.Series, values: object) -> pd.Series:
+    """Which cells hold one of the user's values. Of ``1:DECEASED``, either part will do."""
+    named = _codes(values)
+    return cells.map(status_code).map(lambda code: bool(named & {code, *map(str.strip, code.split(":"))})).astype(bool)
+
+
 def _meaning(code: str, column: str) -> bool | None:
     """Whether the code is an event, if it or the column's name leaves no doubt."""
     number, _, word = (part.strip() for part in code.partition(":"))
@@ -77,12 +83,12 @@ def status_meanings(
         if None in meanings.values() and vocabulary.hides_direction(column):
             raise DataError(f"{holds}. Under that name either could be the event: name it with --event-value.")
         if None in meanings.values() or (list(meanings) == ["1"] and "2" in map(status_code, everyone)):
-            raise DataError(f"{holds}. Say which is the event with --event-value.")
+            rival = ", and which is a competing event with --competing-value" if len(seen) > 2 else ""
+            raise DataError(f"{holds}. Say which is the event with --event-value{rival}.")
         return {code: bool(meaning) for code, meaning in meanings.items()}
 
     def among(values: object) -> list[str]:
-        named = _codes(values)
-        return [code for code in seen.index if named & {code, *map(str.strip, code.split(":"))}]
+        return list(seen.index[has_code(seen.index.to_series(), values)])
 
     events = among(event_value)
     others = [code for code in seen.index if code not in events]
@@ -93,12 +99,12 @@ def status_meanings(
         if unlisted := [code for code in others if code not in censored and not _UNKNOWN.fullmatch(code)]:
             raise DataError(
                 f"{holds}, and {listed(unlisted)} is neither an --event-value nor a --censored-value. Dropping "
-                "patients for what happened to them would bias every figure. Add the code to one of the two (a death "
-                "from another cause is usually censored), or write NA if it means that the status is unknown."
+                "patients for what happened to them would bias every figure. Add the code to one of the two or, for a "
+                "death from another cause, to --competing-value. Write NA if it means that the status is unknown."
             )
         others = censored
     elif len(others) > 1 and any(_meaning(code, column) is not False for code in others):
-        raise DataError(f"{holds}. Say also which mean censored, with --censored-value.")
+        raise DataError(f"{holds}. Say also which mean censored or compete: --censored-value, --competing-value.")
     return dict.fromkeys(events, True) | dict.fromkeys(others, False)
 
 

@@ -107,6 +107,13 @@ class Cohort:
         return self.survival
 
     @property
+    def competing_times(self) -> pd.Series:
+        """By patient ID, when a competing event ended follow-up."""
+        if self.survival is None:
+            return pd.Series(dtype=float)
+        return pd.Series(self.survival.time, self.ids)[self.survival.competing]
+
+    @property
     def named_genes(self) -> set[str]:
         """Those that the user declared to be genes, here or on reading."""
         return {*self.roles.as_genes, *self.roles.include, *self.origin.as_genes}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survsel.cohort.origin import Origin, Preparation
+from survsel.cohort.origin import ENDPOINTS, TRANSFORMS, Origin, Preparation
 from survsel.cohort.outcome import Outcome
 from survsel.errors import DataError, counted, listed
 
@@ -95,6 +95,8 @@ class Dataset:
         From `read_cohorts`: every cohort by its name, with all its own genes.
     tests : list of str
         Those of the ``cohorts`` that are not in ``X``, but kept for validation.
+    competing_times : Series
+        By patient ID, when a competing event ended follow-up. `competing` gives a flag for each row.
 
     Examples
     --------
@@ -116,6 +118,7 @@ class Dataset:
     licence: str = ""
     cohorts: dict[str, "Dataset"] = field(default_factory=dict)
     tests: list[str] = field(default_factory=list)
+    competing_times: pd.Series = field(default_factory=lambda: pd.Series(dtype=float))
 
     def __post_init__(self) -> None:
         self.origin = replace(self.origin, name=self.name)
@@ -126,6 +129,18 @@ class Dataset:
         if outcome is None or np.isin(outcome.keys, self._as_read).all():
             return self.origin
         return replace(self.origin, endpoint=None, outcome_columns=(), time_unit=None, is_unit_stated=False)
+
+    def with_competing(self, outcome: Outcome) -> Outcome:
+        """This outcome of the rows of X, with the competing events of those whose follow-up is still as it was read."""
+        as_read = self.competing_times.reindex(self.X.index).to_numpy()
+        return replace(outcome, competing=~outcome.event & (outcome.time == as_read))
+
+    @property
+    def competing(self) -> np.ndarray:
+        """For each patient, whether follow-up ended in a competing event, which ``y`` shows as censored."""
+        if not self.is_survival:
+            return np.zeros(len(self.X), bool)
+        return self.with_competing(Outcome.of(self.y)).competing
 
     @property
     def preparation(self) -> Preparation:
@@ -158,10 +173,24 @@ class Dataset:
             return f"{counted(rows, 'patient')}, {counted(self.y['event'].sum(), 'event')}, {counted(columns, 'gene')}"
         return f"{counted(rows, 'sample')}, {len(set(self.y))} classes, {counted(columns, 'feature')}"
 
+    @property
+    def brief(self) -> list[str]:
+        """One line for each cohort: its size, endpoint, time unit and transform. The ``account`` has the rest."""
+        if self.cohorts:
+            return [line for data in self.cohorts.values() for line in data.brief]
+        origin, parts = self.origin, [self.size]
+        if self.is_survival:
+            endpoint = ENDPOINTS[origin.endpoint].name if origin.endpoint else "an unnamed endpoint"
+            rivals = f", with {counted(self.competing.sum(), 'competing event')}" if self.competing.any() else ""
+            parts.append(f"{endpoint} in {origin.time_unit or 'an unknown unit'}{rivals}")
+        parts.append(TRANSFORMS.get(self.preparation.get("transform", ""), "values as given"))
+        return [f"{self.name}: {'; '.join(parts)}."]
+
     def subset(self, kept: np.ndarray) -> "Dataset":
         """The patients for whom ``kept`` is true."""
         y = None if self.y is None else self.y[kept]
-        return replace(self, X=self.X[kept], y=y, clinical=self.clinical[kept])
+        times = self.competing_times.drop(self.X.index.difference(self.X.index[kept]), errors="ignore")
+        return replace(self, X=self.X[kept], y=y, clinical=self.clinical[kept], competing_times=times)
 
     def with_clinical(self, columns: str | Iterable[str]) -> pd.DataFrame:
         """X with these clinical columns after the genes, for use as covariates or strata."""

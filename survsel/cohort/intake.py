@@ -14,13 +14,14 @@ from survsel.cohort.leaks import find_non_genes, require_known_at_start
 from survsel.cohort.levels import stratum_labels
 from survsel.cohort.names import find_names
 from survsel.cohort.origin import REPLICATES, TRANSFORMS, Origin, Preparation
-from survsel.cohort.outcome import checked_outcome, named_in
+from survsel.cohort.outcome import checked_outcome, field_names, named_in
 from survsel.cohort.patients import first_samples, with_own_ids, without_shared
 from survsel.cohort.pooling import common_preparation, unlike_follow_up
 from survsel.cohort.transform import PLAINLY_UNLOGGED, choose_transform, most_strays, sample_of, transform_in_place
 from survsel.errors import InputError, about, counted, listed, require_choice
 from survsel.workers import fits_at_once
 
+_OUTCOME = ("event", "time", "competing")
 _BLOCK = 2000  # columns searched for gaps at a time
 
 
@@ -83,17 +84,26 @@ def as_cohort(X: Any, y: Any, roles: Roles, numbers_only: bool = True) -> Cohort
         if not annotations.index.equals(frame.index):  # a Dataset whose rows have been edited
             annotations = annotations.reindex(frame.index)
         clinical = pd.concat([clinical, annotations.drop(columns=clinical.columns, errors="ignore")], axis=1)
-    cohort = Cohort.of(as_numbers(genes), genes.columns, clinical, outcome, roles=roles, endpoints=("event", "time"))
+    cohort = Cohort.of(as_numbers(genes), genes.columns, clinical, outcome, roles=roles, endpoints=_OUTCOME)
     cohort = replace(cohort, study=stratum_labels(clinical, roles.cohort_columns))
     if not isinstance(X, Dataset):
         origin = Origin() if y is None else named_in(y)
         return replace(cohort, origin=origin, array_columns=None if has_names(X) else frame.shape[1])
     X.require_predictors([name for name in [*roles.clinical, *roles.compared] if name in X.clinical])
+    account = Account(warnings=list(X.account.warnings), exclusions=dict(X.account.exclusions))
+    if outcome is not None and len(X.competing_times) and "competing" not in field_names(y):
+        outcome = X.with_competing(outcome)
+        if not outcome.competing.any() or (frame.index.isin(X.competing_times.index) & ~outcome.competing).any():
+            account.warn(
+                f"The outcome or the IDs were changed after reading, so only {outcome.competing.sum()} of "
+                f"{len(X.competing_times)} competing events still count. To keep others, give y a column 'competing'."
+            )
     return replace(
         cohort,
+        y=outcome,
         roles=replace(roles, replicates=roles.replicates or X.origin.replicates, transform=None),
         origin=X.origin_with(outcome),
-        account=Account(warnings=list(X.account.warnings), exclusions=dict(X.account.exclusions)),
+        account=account,
         endpoints=X.endpoints,
     )
 

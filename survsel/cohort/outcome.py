@@ -14,7 +14,11 @@ from survsel.errors import InputError, listed
 
 _FORMS = (
     "y must be a structured array of (event, time), as sksurv.util.Surv makes, "
-    "or a DataFrame with columns 'event' and 'time'."
+    "or a DataFrame with columns 'event' and 'time'. Either may have a third, 'competing'."
+)
+NO_LATE_ENTRY = (
+    "survsel has no delayed entry or time-varying covariates: each patient has one row, and is at risk from time 0. "
+    "If that is right for this study, remove the column of starting times."
 )
 _DATES = "The times are dates. Give each patient's length of follow-up, by subtracting the start."
 _ENTRY = re.compile(r"(^|_)(entry|enter|start|tstart|trunc\w*|left|time0|t0)(_|$)")
@@ -100,6 +104,7 @@ def checked_outcome(y: Any, patients: pd.Index) -> Outcome:
         time = time / np.timedelta64(1, "D")
     try:
         event, time = np.asarray(event, float), np.ascontiguousarray(time, float)
+        competing = np.asarray(y["competing"], float) if "competing" in field_names(y) else np.zeros(len(time))
     except (TypeError, ValueError) as error:
         raise InputError(f"Events must be True/False or 1/0, and times must be numbers: {error}.") from error
     if len(time) != len(patients):
@@ -108,12 +113,14 @@ def checked_outcome(y: Any, patients: pd.Index) -> Outcome:
         (~np.isfinite(time), "Time is missing or infinite"),
         (time < 0, "Time is negative"),
         ((event != 0) & (event != 1), "The event is missing or not one of True/False or 1/0"),
+        ((competing != 0) & (competing != 1), "The competing event is missing or not one of True/False or 1/0"),
+        (event + competing > 1, "Follow-up ends in one event, but both event and competing are true"),
     ):
         if wrong.any():
             raise InputError(f"{fault} for patients {listed(patients[wrong])}. Correct or drop them.")
     if spell_dates(time).all():
         raise InputError(_DATES)
-    return Outcome(event.astype(bool), time)
+    return Outcome(event.astype(bool), time, competing.astype(bool))
 
 
 def spell_dates(numbers: np.ndarray) -> np.ndarray:
@@ -123,20 +130,21 @@ def spell_dates(numbers: np.ndarray) -> np.ndarray:
     return (numbers % 1 == 0) & (year_last | (year_first & (numbers % 10_000 <= 12_31)))
 
 
+def field_names(y: Any) -> list[str]:
+    return list(y.columns if isinstance(y, pd.DataFrame) else getattr(getattr(y, "dtype", None), "names", None) or ())
+
+
 def _fields(y: Any) -> tuple[str, str]:
     """The names of y's event and time."""
-    if isinstance(y, pd.DataFrame) and {"event", "time"} <= set(y.columns):
-        for name, column in y.items():
-            if _ENTRY.search(vocabulary.plain(str(name))) and (column.dropna() != 0).any():
-                raise InputError(
-                    f"y has a column {name!r}, but survsel has no delayed entry: every patient is at risk from time 0. "
-                    "If that is right for this study, drop the column."
-                )
+    names = [name for name in field_names(y) if name != "competing"]
+    for name in names if len(names) > 2 else ():
+        if _ENTRY.search(vocabulary.plain(str(name))) and (pd.Series(y[name]).dropna() != 0).any():
+            raise InputError(f"y has a column {name!r}, but {NO_LATE_ENTRY}")
+    if isinstance(y, pd.DataFrame) and {"event", "time"} <= set(names):
         return "event", "time"
-    names = list(getattr(getattr(y, "dtype", None), "names", None) or ())
-    if len(names) != 2:
+    if len(names) != 2 or isinstance(y, pd.DataFrame):
         raise InputError(_FORMS)
-    time_first = names[0] == "time" or names[1] == "event" or y.dtype[1].kind == "b"
+    time_first = names[0] == "time" or names[1] == "event" or y.dtype[names[1]].kind == "b"
     return (names[1], names[0]) if time_first else (names[0], names[1])
 
 

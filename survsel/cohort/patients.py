@@ -49,7 +49,7 @@ def first_samples(cohort: Cohort, samples: pd.Index) -> np.ndarray:
         evidence = f", {names[row]}" if names[row] == names[first[row]] else " by their values and outcome"
         return f"The samples {samples[first[row]]}, {samples[row]} belong to one patient{evidence}"
 
-    outcomes = cohort.y.keys if isinstance(cohort.y, Outcome) else cohort.y
+    outcomes = cohort.y.keys + 2j * cohort.y.competing if isinstance(cohort.y, Outcome) else cohort.y
     if outcomes is not None and how != "first" and (differ := outcomes != outcomes[first]).any():
         raise InputError(
             f"{pair(differ)}, but their outcomes differ. Correct that, keep one of them, or give different patients "

@@ -39,6 +39,12 @@ def pool(
         if cohort.origin.placeholder_genes and len(every) > 1:
             raise InputError(f"The genes of {name} have placeholder names, so they match no other cohort's.")
     _require_one_endpoint({name: one.origin for name, one in every.items() if one.survival is not None}, account)
+    without = [name for name, one in training.items() if not one.outcome.competing.any()]
+    if 0 < len(without) < len(training):
+        account.warn(
+            f"{listed(without)} records no competing event, while other cohorts do. If its other deaths are hidden "
+            "among the censored, absolute risks come out too high."
+        )
     unit = _common_unit(training, account)
     every = {name: in_unit(cohort, unit) for name, cohort in _by_symbol(training, tests).items()}
     genes = _candidate_genes(every, list(training))

@@ -42,6 +42,12 @@ ENTREZ_ID = re.compile(r"entrez(_?gene)?(_?id)?")
 GENE_ID = re.compile(rf"(gene|probe|probe_?set|feature|transcript|ensembl(_gene)?)s?{_ID}|id_ref|hybridization_ref")
 GENE_POSITION = re.compile(r"(gene_)?(length|chr(om(osome)?)?|start|end|strand)")
 ROW_NAMES = re.compile(r"|x|unnamed_0|index|row_?names?|index_level_0")
+CAUSE_OF_DEATH = re.compile(r"(cause|reason)\w*_(death|mortality)|(death|mortality)_?(cause|reason)|^cod$")
+# The start of a patient's time at risk, as opposed to that of a treatment.
+ENTRY_TIME = re.compile(
+    r"((time|days|months|years|age|study|delayed|left|to|of|at)_)*(t_?start|start|entry|enter|trunc\w*)"
+    r"(_?(time|days?|months?|years?|age))*"
+)
 NO_NAME = ("", "NA", "NaN", "--", "---", "#N/A")
 # Spreadsheet totals, and the counters that HTSeq and STAR append.
 SUMMARY_ROW = re.compile(r"(?i:(grand )?totals?:?|sum|mean|average)|__[a-z_]+(aQual)?|N_(unmapped|multim|noF|ambig)\w*")
@@ -58,14 +64,16 @@ _STATUS = r"status stat fustat event events ind indicator outcome e cens(?:or\w*
 _OTHER = "overall survival surv free disease specific distant metastasis last contact to of in at or x patient observed"
 _OUTCOME_WORD = re.compile(_any_of(_ABBREVIATIONS, _RELAPSE, _DEATH, _TIME, _STATUS, _OTHER))
 _TIME_WORD, _STATUS_WORD = _word_in(_TIME), _word_in(_STATUS)
-_AFTER_THE_START = _any_of(_RELAPSE, _DEATH, r"cens(or\w*)? survival surv followup event outcome last_contact")
+_AFTER_THE_START = _any_of(
+    _RELAPSE, _DEATH, r"cens(or\w*)? survival surv followup event competing outcome last_contact"
+)
 _ENDPOINT = _word_in(
     f"{_any_of(_ABBREVIATIONS)}(time|status|event|days|months|years)?", rf"{_AFTER_THE_START}(\d+[a-z]*)?"
 )
 _CLINICAL_WORDS = _any_of(
     "age sex gender stage grade race ethnicity bmi weight height batch plate site cent(er|re) cohort smok(ing|er)",
     "treatment therapy chemo(therapy)? arm ecog karnofsky ipi size nodes? subtype histology purity status group",
-    "date year years days months time response class label id score tumou?r",
+    "date year years days months time t?start t?stop entry response class label id score tumou?r",
 )
 _CLINICAL = _word_in(_CLINICAL_WORDS)
 _TELLING = _any_of(
@@ -74,7 +82,7 @@ _TELLING = _any_of(
     _DEATH,
     _CLINICAL_WORDS,
     "time day month weeks yrs fu duration stat event ind outcome",
-    "cens overall surv free specific metastasis last follow any cancer",
+    "cens competing overall surv free specific metastasis last follow any cancer",
 )
 _CODED = re.compile(r"^[A-Z][A-Za-z]{0,3}\d|\d{3}")
 
