@@ -109,6 +109,7 @@ class KNNObjective:
     Parameters
     ----------
     n_neighbors : int
+        How many of the nearest samples vote on a class.
     error_weight : float
         The weight w.
     error : {"rate", "rmse"}
@@ -143,6 +144,7 @@ class KNNObjective:
         X : DataFrame or array (n, n_features)
             Gaps take the feature's mean over the training rows.
         y : array (n,) of class labels
+            The class of each row.
         split : (training rows, scored rows), optional
             Without it the error is leave-one-out on X. Either way the scored rows steer the search, so their error
             flatters the subset it finds.

@@ -52,6 +52,7 @@ OPTIMIZERS: dict[str, Optimizer] = {
     "woa": WOA(),
     "random": RandomSearch(),
 }
+"""Each built-in optimizer with its default parameters, by its name."""
 
 
 def resolve_optimizer(optimizer: str | Proposer) -> Proposer:

@@ -43,13 +43,16 @@ def plot_convergence(study: Study, dataset: str | None = None, protocol: str = H
     study
         What `compare` or `reproduce` returned.
     dataset : str, optional
+        The name of one of the study's data sets.
     protocol : {"honest", "paper"}
+        Which runs to show. Only `reproduce` has "paper", in which the test rows steer the search.
     ax : Axes, optional
         Where to draw; by default on a new figure.
 
     Returns
     -------
     Axes
+        Those that were drawn on.
 
     Examples
     --------
@@ -83,14 +86,18 @@ def plot_boxes(
     study
         What `compare` or `reproduce` returned.
     dataset : str, optional
+        The name of one of the study's data sets.
     measure : {"fitness", "score", "n_selected"}
+        The loss that the search reached, the score on the test rows, or the length of the list.
     protocol : {"honest", "paper"}
+        Which runs to show. Only `reproduce` has "paper", in which the test rows steer the search.
     ax : Axes, optional
         Where to draw; by default on a new figure.
 
     Returns
     -------
     Axes
+        Those that were drawn on.
 
     Examples
     --------
@@ -137,14 +144,18 @@ def plot_critical_difference(
     study
         What `compare` or `reproduce` returned.
     dataset : str, optional
+        The name of one of the study's data sets.
     measure : {"fitness", "score", "n_selected"}
+        The loss that the search reached, the score on the test rows, or the length of the list.
     protocol : {"honest", "paper"}
+        Which runs to show. Only `reproduce` has "paper", in which the test rows steer the search.
     ax : Axes, optional
         Where to draw; by default on a new figure.
 
     Returns
     -------
     Axes
+        Those that were drawn on.
 
     Examples
     --------

@@ -77,14 +77,17 @@ def search(
         From boolean masks of shape (m, n_features) to m losses. A value that is not finite marks
         a failure, which never wins. No mask is empty, over the limit, or passed twice.
     n_features : int
+        How many features there are to choose from.
     optimizer : str, Optimizer or generator function
         A name in `OPTIMIZERS`, an instance such as ``AOA(alpha=3)``, or your own (see `Run`).
     population : int
+        How many lists the optimizer keeps at a time.
     iterations : int or None
         Iterations after the first population. With None, the run spans `max_seconds`.
     max_features : int, optional
         The most features a mask may hold.
     random_state : int, Generator or None
+        The seed. The same seed gives the same result.
     max_evaluations : int, optional
         Propose exactly this many candidates, repeats included. It replaces `iterations`, and the
         optimizer's schedule is stretched over it.
@@ -96,6 +99,7 @@ def search(
     Returns
     -------
     SearchResult
+        The best ``mask``, with its ``loss``, the ``evaluations`` spent and the ``history``.
 
     Examples
     --------

@@ -47,20 +47,29 @@ def compare(
     optimizers : sequence of names, `Optimizer` instances or generator functions; or {label: one of these}
         The first is tested against each of the others in ``head_to_head``.
     runs : int
-    population, iterations : int
+        How many splits are drawn of each data set.
+    population : int
+        How many lists the optimizer keeps at a time.
+    iterations : int
+        How many times the optimizer renews its lists.
     max_evaluations : int, optional
         Give every optimizer this many evaluations, in place of equal iterations.
     max_features : int, None or "auto"
         The size limit: by default 20 for survival, and none for classes.
     test_share : float
+        The share of rows that each run sets aside.
     weight : float
         The weight of the error or likelihood against the share of features. A Cox search with a limit uses 1.
     ridge : float
         The Cox penalty is ridge x deaths / 2 x sum(b^2).
     n_neighbors : int
-    as_genes, replicates
-        As in `CoxSelector`. In survival data, columns that are no genes are set aside and a patient counts once.
+        How many of the nearest samples vote on a class.
+    as_genes : list of str
+        Columns of survival data to treat as genes although they look clinical or derived from the outcome.
+    replicates : str, optional
+        What to do with rows of survival data that are plainly one patient, as in `CoxSelector`.
     random_state : int
+        The seed. The same seed gives the same result.
     folder : path, optional
         Store each run there as it ends, and resume from the runs it holds.
     overwrite : bool
@@ -68,6 +77,7 @@ def compare(
     n_jobs : int
         Worker processes, -1 for all cores. Only the seconds depend on it.
     progress : bool
+        Show a progress bar.
 
     Returns
     -------

@@ -95,12 +95,21 @@ def reproduce(
     Parameters
     ----------
     experiment : {"ewees2021-uci", "ewees2021-cox", "ewees2021-cox-scaled", "ibrahim2021-uci"}
+        The paper, and which of its experiments.
     datasets : {name: (X, y)}
         Those with a name in ``paper_datasets(experiment)`` are set beside the published figures.
     runs : int, optional
         By default the paper's number.
-    random_state, folder, overwrite, n_jobs, progress
-        As in `compare`.
+    random_state : int
+        The seed. The same seed gives the same result.
+    folder : path, optional
+        Store each run there as it ends, and resume from the runs it holds.
+    overwrite : bool
+        Replace stored runs that are no part of this study, which are otherwise refused.
+    n_jobs : int
+        Worker processes, -1 for all cores.
+    progress : bool
+        Show a progress bar.
 
     Returns
     -------
