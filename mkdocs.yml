@@ -9,12 +9,18 @@ extra_css: [site.css]
 hooks: [docs/site_hooks.py]
 
 theme:
-  name: readthedocs
-  highlightjs: false  # it would be fetched from another server
-  navigation_depth: 2
+  name: material
+  font: false  # it would be fetched from another server
+  palette: {primary: white, accent: blue}
+  icon: {logo: material/dna}
+  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight, toc.follow, toc.integrate]
+extra:
+  generator: false
 
 plugins:
-  - search
+  - search:
+      separator: '[\s,:;!=\[\]()"`/|]+|\.(?!\w)|--'  # --time-unit and genes.csv each stay one word
+  - offline
   - mkdocstrings:
       handlers:
         python:
@@ -23,6 +29,7 @@ plugins:
             docstring_style: numpy
             preload_modules: [survsel]
             extensions: [docs/built_docstrings.py]
+            docstring_section_style: list
             separate_signature: true
             merge_init_into_class: true
             heading_level: 3
@@ -33,7 +40,10 @@ plugins:
             members: false
 
 markdown_extensions:
-  - toc: {permalink: true}
+  - toc: {permalink: true, toc_depth: 3}
+  - pymdownx.arithmatex: {generic: true, inline_syntax: [dollar], block_syntax: [dollar]}
+  - pymdownx.highlight
+  - pymdownx.superfences
 
 validation:
   omitted_files: warn
@@ -43,14 +53,17 @@ validation:
 
 nav:
   - Home: index.md
-  - Tutorial: tutorial.md
+  - Start:
+      - installation.md
+      - Tutorial: tutorial.md
+      - examples.md
+      - glossary.md
   - Tasks:
       - inputs.md
+      - datasets.md
       - select.md
       - cohorts.md
       - apply.md
-      - r.md
-      - estimators.md
       - knn.md
   - Results:
       - validation.md
@@ -58,6 +71,10 @@ nav:
       - report.md
       - outputs.md
       - signatures.md
+  - Your own code:
+      - reference.md
+      - r.md
+      - estimators.md
   - Method:
       - method.md
       - results.md
@@ -68,13 +85,6 @@ nav:
       - optimizers.md
       - extending.md
       - studies.md
-      - reproduction.md
-  - Reference:
-      - glossary.md
-      - reference.md
-      - api.md
-      - datasets.md
-      - examples.md
-      - clusters.md
+  - Project:
       - architecture.md
       - CHANGELOG.md

@@ -18,7 +18,7 @@ DOCUMENTED = {name: item for name, item in PUBLIC.items() if callable(item)}  # 
 
 
 def test_the_reference_lists_every_public_name():
-    page = (Path(__file__).parents[2] / "docs/api.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference.md").read_text(encoding="utf-8")
     assert set(PUBLIC) - set(re.findall(r"^::: (.*)", page, re.MULTILINE)) == set()
 
 

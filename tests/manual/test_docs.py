@@ -1,6 +1,7 @@
 """The code on every page runs, and the pages stay in step with each other and with the product."""
 
 import re
+from io import StringIO
 from pathlib import Path
 
 import jupytext
@@ -46,6 +47,16 @@ def assert_r_agrees_with_apply(reader, printed):
         assert list(map(float, numbers)) == pytest.approx(
             list(scores.loc[sample, ["risk", "survival_at_36"]]), abs=1e-5
         )
+
+
+def test_the_readme_shows_the_rows_and_the_genes_of_the_files_that_it_runs_on(reader):
+    blocks = re.findall(r"```\w+\n(.*?)```", text_of(ROOT / "README.md"), re.DOTALL)
+    for block, file, separator in ((blocks[0], "expression.tsv", r"\s+"), (blocks[1], "clinical.csv", ",")):
+        shown, whole = (pd.read_csv(source, sep=separator, index_col=0) for source in (StringIO(block), file))
+        pd.testing.assert_frame_equal(shown, whole.loc[shown.index, shown.columns])
+    reader.shell(blocks[2])
+    coefficients = pd.read_csv("results/mine/genes.csv", index_col="gene")["coefficient"]
+    assert coefficients["DLL3"] < 0 < min(coefficients[["TP53", "CHI3L1"]])
 
 
 def test_the_tutorial_finds_what_it_says(reader):

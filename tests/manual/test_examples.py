@@ -60,7 +60,8 @@ def as_released(path):
 def test_the_programs_of_the_released_manual_still_run(page, reader, small_data):
     text = as_released(page)
     assert "```" in text
-    if re.findall("```.*?```", text, re.DOTALL) == re.findall("```.*?```", (ROOT / page).read_text("utf-8"), re.DOTALL):
+    today = (ROOT / page).read_text("utf-8") if (ROOT / page).is_file() else ""
+    if re.findall("```.*?```", text, re.DOTALL) == re.findall("```.*?```", today, re.DOTALL):
         pytest.skip("its programs have not changed, and run with today's page")
     reader.page(text)
 
