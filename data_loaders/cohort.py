@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from data_loaders.assembly import genes, layout, patients
+from data_loaders.assembly import assays, genes, layout, patients
 from data_loaders.assembly.clinical import Clinical, Hints, column_named, join, read_clinical
 from data_loaders.assembly.outcome import Reading, Request, Survival, endpoint_columns, find_outcome
-from data_loaders.files.formats import read_table
+from data_loaders.files.gdc import read_expression
 from data_loaders.files.tables import numbered
 from data_loaders.files.text import Dialect
 from data_loaders.options import PathName, ReadOptions
@@ -91,7 +91,11 @@ def read_cohort(
 
     # From tables to a matrix with one row for each sample.
     dialect = Dialect(asked.encoding, asked.separator, asked.decimal)
-    table = read_table(Path(expression), account, dialect)
+    path = Path(expression).expanduser()
+    table = read_expression(path, asked.samples, dialect, account)
+    asked = replace(asked, samples=None) if path.is_dir() else asked
+    if asked.transform == "ct" or (asked.transform == "auto" and (preparation or {}).get("transform") == "ct"):
+        assays.fill_undetermined(table, account)
     sheet = None if clinical is None else read_clinical(Path(clinical), asked.id_column, dialect, account)
     outcomes = [time, *asked.times, event, asked.label, *(prefer.outcome_columns if prefer else ())]
     named = [
@@ -130,7 +134,7 @@ def read_cohort(
         genes.warn_of_odd_names(list(data.X), trusted, file, account)
     kind = "features" if asked.label else "genes"
     account.lines[:0] = [f"{file}: {data.size}.", f"The {kind} are its {table.genes_in}: {listed(data.X, 8)}."]
-    return _with_known_genes(data, known, known_symbols) if known and (symbols or known_symbols) else data
+    return _with_known_genes(data, known, known_symbols) if known else data
 
 
 def _as_dataset(cohort: Cohort, samples: pd.Index, file: str) -> Dataset:
@@ -160,7 +164,8 @@ def _with_known_genes(data: Dataset, known: list[str], known_symbols: Mapping[st
     symbols = data.origin.symbols
     elsewhere = [gene for gene in known if gene not in data.X or symbols.get(gene) != known_symbols.get(gene)]
     matched, notes = match_genes(data.X, elsewhere, known_symbols, symbols)
-    data.account.lines += notes
+    for note in notes:
+        data.account.note(note)
     X = pd.concat([data.X.drop(columns=matched.columns, errors="ignore"), matched], axis=1) if notes else data.X
     found = {gene: known_symbols[gene] for gene in matched if gene in known_symbols}
     return replace(data, X=X, origin=replace(data.origin, symbols={**symbols, **found}))

@@ -202,6 +202,7 @@ def _described(pooled: Dataset) -> Dataset:
         account.lines += [with_subject(name, line) for line in data.account.lines[1:]]
         account.warnings += [with_subject(name, line) for line in data.account.warnings]
         account.files += data.account.files
+        account.renamed |= {f"{name}: {old}": new for old, new in data.account.renamed.items()}
     return pooled
 
 

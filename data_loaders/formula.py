@@ -14,8 +14,11 @@ from survsel.cohort import vocabulary
 from survsel.cohort.dataset import Account
 from survsel.errors import DataError, listed
 
+_KIND = "(cox|lasso|ridge|enet|elastic_?net|regression|multivaria(te|ble)|model|gene|risk|value|β|beta)"
 # glmnet heads its coefficients s0, s1 or 1, and R a bare vector x.
-_COEFFICIENT = re.compile(r"((cox|lasso|regression)_)?(coef(f|fs|s|ficients?)?|betas?|β|weights?|log_?hr)|s[01]|1|x")
+_COEFFICIENT = re.compile(
+    rf"({_KIND}_)*(coef(f|fs|s|ficients?)?|betas?|β|weights?|(log|ln)_?(hr|hazard_ratio))(_{_KIND})*|s[01]|1|x"
+)
 
 
 class Formula(NamedTuple):
@@ -63,13 +66,20 @@ def read_formula(path: str | PathLike[str]) -> Formula:
         return [name for pattern in patterns for name in frame if re.fullmatch(pattern, vocabulary.plain(name))]
 
     symbol = headed(vocabulary.GENE_SYMBOL)
-    gene = headed(vocabulary.GENE_ID) + symbol + headed(vocabulary.ENTREZ_ID, "name|term|variable|id|")
+    gene = (
+        headed(vocabulary.GENE_ID)
+        + symbol
+        + headed(vocabulary.ENTREZ_ID, "(protein|marker|mirna|name|term|variable|id|)s?")
+    )
     coefficient = headed(_COEFFICIENT)
     if not gene or len(coefficient) != 1:
         raise DataError(
             f"{file} needs one column named gene and one named coefficient, but has {listed(frame, 20)}. A coefficient "
             "is the natural logarithm of a hazard ratio."
         )
+    for name in headed("(model|signature|formula|study|score)s?(_(name|id))?|pmid"):
+        if 1 < frame[name].nunique() < len(frame):
+            raise DataError(f"{file} holds several formulas, by its column {name!r}. Give each a file of its own.")
     frame.index = pd.Index(frame[gene[0]].map(as_text))
     frame = frame[[name != "(Intercept)" and not vocabulary.SUMMARY_ROW.fullmatch(name) for name in frame.index]]
     if "" in frame.index or not frame.index.is_unique:
@@ -81,7 +91,9 @@ def read_formula(path: str | PathLike[str]) -> Formula:
         raise DataError(f"{file} has no gene with a coefficient other than 0.")
 
     symbols = frame[symbol[0]].dropna().map(as_text).to_dict() if symbol and symbol[0] != gene[0] else {}
-    coefficients, center, scale = _numbers(frame[coefficient[0]], file), headed("cent(er|re)"), headed("scale")
+    coefficients = _numbers(frame[coefficient[0]], file)
+    center = headed("cent(er|re)", r"(train\w*_|gene_)?(mean|mu|average)(_(train|expr)\w*)?")
+    scale = headed("scale", r"(train\w*_|gene_)?(sd|std|st_?dev|std_dev|sigma|standard_deviation)(_(train|expr)\w*)?")
     if not center and not scale:
         return Formula(coefficients.to_dict(), None, None, symbols)
     centers = _numbers(frame[center[0]], file) if center else pd.Series(0.0, frame.index)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from survsel.cohort.origin import DAYS_IN, ENDPOINTS, REPLICATES, TRANSFORMS
@@ -36,13 +37,13 @@ class ReadOptions:
     Parameters
     ----------
     expression : path
-        The expression matrix, or one table that holds the outcome too.
+        The expression matrix, one table that holds the outcome too, or GDC's folder of files.
     clinical : path, optional
         The table with each patient's outcome and clinical columns.
     samples : path, optional
-        A table that maps sample IDs to patient IDs, if the two files need one.
+        A table that maps sample IDs to patient IDs, if the two files need one, or GDC's sample sheet.
     symbols : path, optional
-        A table of probes or gene IDs and their symbols.
+        A table of probes or gene IDs and their symbols, such as a GEO platform file.
     time : str, optional
         The column of follow-up times, or A,B if the censored have their own. By default it is recognised.
     event : str, optional
@@ -72,8 +73,9 @@ class ReadOptions:
         Columns that are genes, whatever their names and values suggest.
     genes_in : {"rows", "columns"}, optional
         Where the genes are, in a table whose IDs and names do not show it.
-    transform : {"auto", "none", "log2", "logcpm"}
-        What is done to the values. By default training's transform is repeated, or else unlogged values are logged.
+    transform : {"auto", "none", "log2", "logcpm", "ct"}
+        What is done to the values; ct is for qPCR. By default training's transform is repeated, or else counts become
+        log counts per million and other unlogged values are logged.
     encoding : str, optional
         Such as mac-roman, for text that is not UTF-8, UTF-16 or Windows-1252.
     separator : str, optional
@@ -120,7 +122,7 @@ class ReadOptions:
                 raise DataError(f"{option.name} must be one of {', '.join(option.choices)}, not {value!r}.")
         if self.label and (self.time or self.event or self.event_value is not None):
             raise DataError("Give either --label, for classes, or --time and --event, for survival.")
-        if self.samples is not None and self.clinical is None:
+        if self.samples is not None and self.clinical is None and not Path(self.expression).expanduser().is_dir():
             raise DataError("--samples links the expression file to a clinical file, so it needs --clinical.")
 
     @property

@@ -180,6 +180,14 @@ def find_columns(
     return best
 
 
+def suggestion(table: pd.DataFrame) -> str:
+    """The options to pass, if some columns' names and values come near those of an outcome."""
+    likely = [name for name in table if vocabulary.is_endpoint(name) or vocabulary.outcome_hint(name).role]
+    events = [name for name in likely if is_status(table[name])]
+    pairs = [(time, event) for time in likely if _holds_durations(table[time]) for event in events if _fit(time, event)]
+    return "".join(f' Perhaps: --time "{time}" --event "{event}".' for time, event in pairs[:3])
+
+
 def _contenders(pairs: list[Columns], exact: list[Columns], is_named: bool) -> list[Columns]:
     """Names with unknown words count only if the ``exact`` ones give no outcome, or pass over the deaths."""
     known = [pair for pair in pairs if pair in exact]

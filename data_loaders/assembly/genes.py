@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from data_loaders.assembly.clinical import only_counts_rows
 from data_loaders.assembly.layout import Matrix, stray_error
-from data_loaders.files.formats import read_table
+from data_loaders.files.formats import read_platform, read_table
 from data_loaders.files.tables import as_text, numbered
 from survsel.cohort import vocabulary
 from survsel.cohort.dataset import Account
-from survsel.cohort.names import average_probes, find_names, spelling_key
+from survsel.cohort.names import average_probes, find_spellings, spelling_key
 from survsel.cohort.vocabulary import NO_NAME
 from survsel.errors import DataError, about, counted, listed
 
@@ -92,7 +93,7 @@ def _keep_dates_apart(names: pd.Series, account: Account) -> pd.Series:
 def _as_known(names: pd.Series, known: Sequence[str], file: str, account: Account) -> pd.Series:
     """Give a signature's genes the spelling that they have there."""
     with about(file, DataError):
-        changes = {theirs: ours for ours, theirs in find_names(known, list(names)).items() if ours != theirs}
+        changes = {theirs: ours for ours, theirs in find_spellings(known, list(names)).items() if ours != theirs}
     account.say_each("Matched {} by spelling", "gene", (f"{theirs} as {ours}" for theirs, ours in changes.items()))
     return names.map(changes).where(names.isin(changes), names) if changes else names
 
@@ -118,22 +119,27 @@ def describe_gaps(X: pd.DataFrame, account: Account) -> None:
 
 def read_symbols(path: Path, genes: Sequence[str], account: Account) -> dict[str, str]:
     """Symbols for these genes from a file of probes and symbols, with or without a header."""
-    table = read_table(path, account)
+    table = read_platform(path, account) or read_table(path, account)
     frame = table.frame()
     # The heading is kept as a row, since it may be one.
     columns = {name: [name.split(" (")[0], *map(as_text, frame[name])] for name in frame}
-    named = [name for name in columns if vocabulary.GENE_SYMBOL.fullmatch(vocabulary.plain(name))]
+    columns = {name: cells for name, cells in columns.items() if not only_counts_rows(name, cells[1:])}
+    named = vocabulary.symbol_headings(columns) or [name for name in columns if name.lower() == "gene_assignment"]
+    if len(columns) > 2:
+        named = named or [name for name in columns if name.lower() == "gene"]
     if len(columns) < 2 or (len(columns) > 2 and not named):
-        raise DataError(f"{table.name} must have two columns, probe and symbol, but has {listed(columns)}.")
+        raise DataError(f"{table.name} must have two columns, probe and symbol, but has {listed(columns, 20)}.")
     # Without a heading to tell, the symbols are the column that looks less like IDs; of equals, the second.
     like_ids = {name: sum(bool(_LIKE_AN_ID.search(cell)) for cell in columns[name]) for name in named[:1] or columns}
     names = columns.pop(min(reversed(like_ids), key=like_ids.__getitem__))
     keys = set(map(spelling_key, genes))
     probes = max(columns.values(), key=lambda cells: len(keys.intersection(map(spelling_key, cells))))
     by_key: dict[str, dict[str, None]] = defaultdict(dict)
-    for probe, symbol in zip(probes, names, strict=True):
-        if symbol not in NO_NAME:
-            by_key[spelling_key(probe)][symbol] = None
+    for probe, cell in zip(probes, names, strict=True):
+        for part in cell.split("///"):
+            # Affymetrix's gene_assignment has "transcript // symbol // description".
+            if (symbol := part.split("//")[:2][-1].strip()) not in NO_NAME:
+                by_key[spelling_key(probe)][symbol] = None
     symbols = {gene: " /// ".join(several) for gene in genes if (several := by_key.get(spelling_key(gene)))}
     if not symbols and set(genes).isdisjoint(names):
         raise DataError(f"{table.name} has none of the probes. It has {listed(probes)}; the data have {listed(genes)}.")

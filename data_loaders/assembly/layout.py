@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from data_loaders.assembly.assays import UNDETERMINED, refuse_measures
 from data_loaders.assembly.clinical import Clinical, Hints, column_named, id_columns, matches_with, only_counts_rows
 from data_loaders.files.tables import NUMERAL, Table, as_text, is_number, matches
 from survsel.cohort import vocabulary
@@ -31,6 +32,7 @@ def orient(table: Table, clinical: Clinical | None, hints: Hints, account: Accou
     if not table.columns:
         raise DataError(f"{table.name} has no column of numbers, only {listed(table.text)}. Check its separator.")
     table.genes_in = hints.options.genes_in or table.genes_in or _find_genes(table, clinical, hints)
+    refuse_measures(table, clinical is not None)
     if table.genes_in is None:
         sides = f"Its columns are {listed(table.columns, 3)} and its rows are {listed(_row_names(table)[0], 3)}"
         if clinical:
@@ -100,12 +102,12 @@ def _find_genes(table: Table, clinical: Clinical | None, hints: Hints) -> str | 
 
 def _transpose(table: Table, account: Account) -> Table:
     """A table of genes in rows, turned to have them in columns."""
-    symbol, entrez = _heads(vocabulary.GENE_SYMBOL, table), _heads(vocabulary.ENTREZ_ID, table)
+    symbol, entrez = vocabulary.symbol_headings(table.text), _heads(vocabulary.ENTREZ_ID, table)
     usable = [name for name, cells in table.text.items() if any(cells) and not only_counts_rows(name, cells)]
     if not usable:
         raise DataError(f"{table.name} has no column of gene names. Add one as its first column.")
     choices = _heads(vocabulary.GENE_ID, table) + (symbol if usable[0] in entrez else []) + usable
-    heading = next(name for name in choices if name in usable)
+    heading = min((name for name in choices if name in usable), key=lambda name: _describes(name, table.text[name]))
     if heading == "" and symbol + entrez and all(map(str.isdigit, table.text[""])):
         heading = (symbol + entrez)[0]
     genes = table.text[heading]
@@ -122,6 +124,12 @@ def _transpose(table: Table, account: Account) -> Table:
     strays = {(column, row): word for (row, column), word in table.strays.items()}
     samples = {"sample": table.columns}
     return Table(table.name, samples, genes, table.values.T, strays, "rows", table.annotations, symbols)
+
+
+def _describes(heading: str, cells: list[str]) -> bool:
+    """Whether a column holds a few classes of probe, or descriptions, and not the genes' names."""
+    is_class = len(set(cells)) <= len(cells) / 2 and not vocabulary.is_label(heading)
+    return is_class or sum(cell.count(" ") > 1 and "///" not in cell for cell in cells[:100]) > len(cells[:100]) / 2
 
 
 @dataclass
@@ -186,6 +194,11 @@ def _leads(name: str, table: Table) -> bool:
 
 
 def stray_error(file: str, gene: str, sample: str, word: str) -> DataError:
+    if UNDETERMINED.fullmatch(word):
+        return DataError(
+            f"{file}: the value of {gene} for {sample} is {word!r}. If these are qPCR's Ct values, read them with "
+            "--transform ct. Otherwise write a number there, or NA if it is missing."
+        )
     return DataError(
         f"{file}: the value of {gene} for {sample} is {listed([word])!r}, which is not a finite number. Correct it "
         f"(with no thousands separator), write NA if it is missing, or pass --not-genes {gene} if that is no gene."

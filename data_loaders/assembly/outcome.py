@@ -11,7 +11,7 @@ import pandas as pd
 
 from data_loaders.assembly import competing, status
 from data_loaders.assembly.clinical import column_named
-from data_loaders.assembly.endpoints import Columns, find_columns, is_time_of_death
+from data_loaders.assembly.endpoints import Columns, find_columns, is_time_of_death, suggestion
 from data_loaders.files.tables import as_text
 from data_loaders.options import ReadOptions
 from survsel.cohort import vocabulary
@@ -242,6 +242,7 @@ def find_outcome(tables: Sequence[pd.DataFrame], request: Request, file: str) ->
         raise DataError(
             f"{file}: found no time and status among its clinical columns ({listed(names, 60)}). Name them with --time "
             f"and --event{', or give a table of outcomes with --clinical' if len(tables) == 1 else ''}."
+            f"{suggestion(tables[0])}{' FILE#SHEET reads another sheet.' if file.endswith('.xlsx') else ''}"
         )
     return None
 

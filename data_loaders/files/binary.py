@@ -1,16 +1,17 @@
-"""xlsx, Parquet and h5ad, each through its library."""
+"""xlsx, Parquet, h5ad and R's files, each through its library."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
 from data_loaders.files.columns import build_table, find_header
-from data_loaders.files.tables import Table, as_text, check_size, numbered
+from data_loaders.files.tables import Table, as_text, check_size, is_number, numbered
 from data_loaders.files.text import Row, tidy
 from survsel.cohort import vocabulary
 from survsel.cohort.dataset import Account
@@ -22,11 +23,11 @@ _MOST_LEVELS = 10
 
 
 def read_workbook(raw: IO[bytes], name: str, wanted: str | None, account: Account) -> Table:
-    """xlsx: the sheet asked for, or else the first that holds a table."""
+    """xlsx: the sheet asked for, or else the first that holds a table, with any sheet of notes last."""
     import openpyxl
 
     with closing(openpyxl.load_workbook(raw, read_only=True, data_only=True)) as book:
-        for sheet in book.worksheets:
+        for sheet in sorted(book.worksheets, key=_holds_notes):
             if sheet.title != wanted and (wanted or sheet.sheet_state != "visible"):
                 continue
             sheet.reset_dimensions()  # Some writers declare a wrong size.
@@ -42,6 +43,14 @@ def read_workbook(raw: IO[bytes], name: str, wanted: str | None, account: Accoun
             return _table_of_rows(name, first, rows, account)
         which = f"named {wanted!r} " if wanted else ""
         raise DataError(f"{name} has no sheet {which}that holds a table. Its sheets: {listed(book.sheetnames, 20)}.")
+
+
+def _holds_notes(sheet: Any) -> bool:
+    rows = islice(sheet.iter_rows(values_only=True), 200)
+    numbers = sum(any(is_number(as_text(cell)) for cell in row[:200]) for row in rows)
+    return not numbers or bool(
+        re.search(r"(?i)read.?me|notes?\b|legend|dictionary|codebook|contents|about", sheet.title)
+    )
 
 
 def _table_of_rows(name: str, first: list[Row], rest: Iterator[Row], account: Account) -> Table:
@@ -79,7 +88,29 @@ def read_anndata(path: Path, account: Account) -> Table:
     account.say(f"{path.name}: read X and obs; layers and raw are not used.")
     ids, names = ([tidy(as_text(name)) for name in part.index] for part in (samples, genes))
     annotations = _table_of_frame(path.name, samples.set_axis(ids).rename_axis("sample"))
-    return Table(path.name, {"sample": ids}, names, values.reshape(len(ids), len(names)), {}, "columns", annotations)
+    table = Table(path.name, {"sample": ids}, names, values.reshape(len(ids), len(names)), {}, "columns", annotations)
+    for heading in vocabulary.symbol_headings(genes.columns)[:1]:
+        pairs = zip(names, map(as_text, genes[heading]), strict=True)
+        table.symbols = {gene: symbol for gene, symbol in pairs if symbol not in (gene, *vocabulary.NO_NAME)}
+    return table
+
+
+def read_r_object(path: Path, wanted: str | None) -> Table:
+    """rds or RData: a data frame or a matrix with names, alone or in a list."""
+    import rdata
+
+    stored = rdata.conversion.convert(rdata.parser.parse_file(path, extension=""))
+    objects = stored if isinstance(stored, dict) else {"": stored}
+    tables = {str(name): one for name, one in objects.items() if hasattr(one, "columns") or hasattr(one, "coords")}
+    if wanted not in tables and (wanted or len(tables) != 1):
+        raise DataError(
+            f"{path.name} holds the tables {listed(tables, 20)}. Pick one, as in {path.name}#{next(iter(tables))}."
+            if tables
+            else f"{path.name} holds no data frame or matrix with names. In R, save one, such as exprs(x) or assay(x)."
+        )
+    frame = tables[wanted or next(iter(tables))]
+    frame = frame if isinstance(frame, pd.DataFrame) else frame.to_pandas()
+    return _table_of_frame(path.name, frame.rename_axis(None))
 
 
 def _table_of_frame(name: str, frame: pd.DataFrame) -> Table:

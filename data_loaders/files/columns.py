@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain
+from itertools import chain, pairwise
 from statistics import mode
 from typing import NamedTuple
 
@@ -175,6 +175,7 @@ def find_header(rows: list[Row], name: str, account: Account) -> tuple[Row, list
     rows = [row for row in rows if any(map(str.strip, row))]
     if not rows:
         raise DataError(f"{name} is empty. Export it again.")
+    _join_merged_headings(rows)
     start = next((place for place, row in enumerate(rows) if not row[0].startswith("#")), len(rows) - 1)
     # The last comment is the header if it is as wide as the row of data right below it.
     comment = rows[start - 1] if start and rows[start - 1][0] != "#" else []
@@ -206,6 +207,25 @@ def find_header(rows: list[Row], name: str, account: Account) -> tuple[Row, list
         if not vocabulary.is_label(header[0]) or is_number(body[0][0]) or not _has_data(body[0][1:2]):
             return ["", *header], body
     return header, body
+
+
+def _join_merged_headings(rows: list[Row]) -> None:
+    """Make one header of two rows, if an endpoint's name spans a time and a status below it."""
+    for place, (upper, lower) in enumerate(pairwise(rows[:10])):
+        if len(upper) != len(lower) or _has_data(upper) or _has_data(lower):
+            continue
+        spans = [
+            column
+            for column in range(1, min(len(upper) - 1, 200))
+            if vocabulary.is_endpoint(upper[column]) and not upper[column + 1]
+            if all(vocabulary.outcome_name(cell) for cell in lower[column : column + 2])
+        ]
+        if spans:
+            header = [below or above for above, below in zip(upper, lower, strict=True)]
+            for column in spans:
+                header[column : column + 2] = (f"{upper[column]} {cell}" for cell in lower[column : column + 2])
+            rows[place : place + 2] = [header]
+            return
 
 
 def _has_data(row: Row) -> bool:

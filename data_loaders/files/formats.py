@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from io import StringIO
-from itertools import chain, islice
+from itertools import chain, islice, takewhile, zip_longest
 from pathlib import Path
 from typing import IO
+
+import numpy as np
 
 from data_loaders.files import binary, geo
 from data_loaders.files.columns import build_table, find_header
@@ -43,7 +45,6 @@ _NO_TABLES = {
     rb"\xd0\xcf\x11\xe0": f"an old or encrypted Excel workbook. {_SAVE}",
     rb"%PDF": f"a PDF. {_SAVE}",
     rb"ARROW1": f"a Feather file. {_SAVE}",
-    rb"(RD[XA]\d\n)?X\n\x00": f"an R object. {_SAVE}",
     rb"(?s).{257}ustar[\x00 ]": f"a tar archive. {_UNPACK}",
     rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd": f"a 7z, RAR or Zstandard archive. {_UNPACK}",
     rb"\^(DATABASE|SERIES|PLATFORM|SAMPLE|DATASET) =": "a GEO SOFT file. Download the series matrix instead",
@@ -53,9 +54,12 @@ _NO_TABLES = {
 
 
 def read_table(path: Path, account: Account, dialect: Dialect = Dialect()) -> Table:
-    """Read a file of any supported kind, told by its first bytes. ``book.xlsx#name`` reads the sheet so named."""
+    """Read a file of any supported kind, told by its first bytes. ``book.xlsx#name`` reads the sheet so named.
+
+    ``saved.RData#name`` does the same for an object of R.
+    """
     path, sheet = path.expanduser(), None
-    if not path.exists() and (parts := re.fullmatch(r"(.+\.xlsx)#(.+)", path.name, re.IGNORECASE)):
+    if not path.exists() and (parts := re.fullmatch(r"(.+\.(?:xlsx|rda|rdata|rds))#(.+)", path.name, re.IGNORECASE)):
         path, sheet = path.with_name(parts[1]), parts[2]
     if not path.is_file():
         raise DataError(f"{path} {'is not a regular file' if path.exists() else 'does not exist'}. Check the path.")
@@ -64,6 +68,9 @@ def read_table(path: Path, account: Account, dialect: Dialect = Dialect()) -> Ta
         for pattern, what in _NO_TABLES.items():
             if re.match(pattern, start):
                 raise DataError(f"{path.name} is {what}.")
+        if re.match(rb"(RD[XA]\d\n)?X\n\x00", start):
+            with refusing(path.name, Exception), warnings.catch_warnings(action="ignore"):
+                return binary.read_r_object(path, sheet)
         if not start.startswith((b"PK\x03\x04", b"PAR1", b"\x89HDF")):
             lines = read_lines(content, path.name, dialect.encoding)
             return _text(lines, path.name, dialect, partial(_rows_expected, stored, path.stat().st_size), account)
@@ -75,6 +82,21 @@ def read_table(path: Path, account: Account, dialect: Dialect = Dialect()) -> Ta
                 _refuse_archive(path)
                 return binary.read_workbook(stored, path.name, sheet, account)
             return binary.read_parquet(path) if start.startswith(b"PAR1") else binary.read_anndata(path, account)
+
+
+def read_platform(path: Path, account: Account) -> Table | None:
+    """The table in a GEO platform, annotation or family file, all as text. None for any other kind of file."""
+    if not path.is_file():
+        return None
+    with refusing(path.name, *TEXT_FAULTS), decompressed(path) as (content, _):
+        if not re.match(rb"\^(DATABASE|PLATFORM|Annotation)|#ID = ", content.read(16)):
+            return None
+        with account.reading(path):
+            lines = takewhile(lambda line: "!platform_table_end" not in line, read_lines(content, path.name, None))
+            # GEO quotes nothing, so a quotation mark in a description is only a character.
+            rows = [line.rstrip("\n").split("\t") for line in lines if "\t" in line and line[0] not in "^!#"]
+    columns = {column[0]: list(column[1:]) for column in zip_longest(*rows, fillvalue="")}
+    return Table(path.name, columns, [], np.empty((max(len(rows) - 1, 0), 0)))
 
 
 @contextmanager

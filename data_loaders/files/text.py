@@ -27,6 +27,10 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": 
 _OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
 # A table has too few accented letters to tell one single-byte code page from another.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+# No Western word is written in accented letters alone.
+_OTHER_SCRIPT = re.compile(
+    rb"(?<![A-Za-z\x80-\xff])[\xa1-\xfe]{2,}(?![A-Za-z\x80-\xff])|[\xa1-\xfe]{4}|[\x81\x8d\x8f\x90]"
+)
 
 
 @dataclass(frozen=True)
@@ -87,8 +91,11 @@ def _find_encoding(content: IO[bytes], name: str) -> str:
     if not sample:
         return "utf-8"
     encoding = chardet.detect(sample + content.read(1024), include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise DataError(f"{name} is not text in a known encoding. Save it as UTF-8 CSV, or pass --encoding.")
+    if encoding is None or (not encoding.lower().startswith("utf") and _OTHER_SCRIPT.search(sample)):
+        raise DataError(
+            f"{name} is not text in a known encoding. Save it as UTF-8 CSV, or pass --encoding, such as gbk for "
+            "Chinese, shift-jis for Japanese or cp1251 for Cyrillic."
+        )
     return encoding
 
 
@@ -115,11 +122,14 @@ def find_separator(block: str) -> str:
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
 
-    # The first sixty words of thirty lines tell as much as the whole of a wide table.
-    words = [re.split(r"(?<=[\t;,| ])", line, maxsplit=60)[:60] for line in re.findall(".+", text)[:30]]
-    dialects = [SimpleDialect(separator, '"', "") for separator in SEPARATORS.values()]
-    scores = ConsistencyDetector().compute_consistency_scores("\n".join(map("".join, words)), dialects)
-    return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter or ","
+    def score(separator: str) -> float:
+        # The start of sixty cells in thirty lines tells as much as the whole of a wide table.
+        rows = ([cell[:200] for cell in line.split(separator, 60)[:60]] for line in re.findall(".+", text)[:30])
+        dialect = SimpleDialect(separator, '"', "")
+        scores = ConsistencyDetector().compute_consistency_scores("\n".join(map(separator.join, rows)), [dialect])
+        return scores[dialect].Q or 0
+
+    return max(present, key=score, default=",")
 
 
 def split_rows(block: str, separator: str) -> list[Row]:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import chdtr
 
 from survsel.cohort.chance import FALSE_ALARM, LARGEST_LOG, evenly
+from survsel.cohort.hgnc import is_symbol
 
 # With fewer columns or patients, nothing shows what a gene is like.
 FEWEST = 10
@@ -72,12 +73,12 @@ def find_clinical(values: np.ndarray, names: Sequence[str], rows: np.ndarray, su
 
 
 def _mutations(names: Sequence[str], summary: Summary, whole: np.ndarray, fractional: np.ndarray) -> list[int]:
-    """The columns of 0 and 1 that are called mutations, or of which several are numbered in a series with the genes."""
+    """The columns of 0 and 1 named as a mutation or a human gene, or several numbered in a series with the genes."""
     flags = whole[(summary.levels[whole] == 2) & (summary.low[whole] >= 0) & (summary.high[whole] <= 1)]
     stems = [names[column].rstrip(digits) for column in evenly(fractional, 100)]
     series = {stem for stem in stems if stems.count(stem) > len(stems) / 2}
     numbered = [column for column in flags if names[column].rstrip(digits) in series]
-    called = [column for column in flags if "mut" in names[column].lower()]
+    called = [column for column in flags if "mut" in names[column].lower() or is_symbol(names[column])]
     return called + numbered if len(numbered) > 1 else called
 
 

@@ -21,7 +21,8 @@ class Account:
     """What was matched, understood, dropped or transformed, in plain sentences, and from which files.
 
     ``warnings`` are those of the ``lines`` that belong at the top of a summary, and ``notes`` those that belong at its
-    end. ``exclusions`` counts the samples that were left out, by the reason.
+    end. ``exclusions`` counts the samples that were left out, by the reason. ``renamed`` has every gene that goes by
+    another name than in its file.
 
     Examples
     --------
@@ -35,6 +36,7 @@ class Account:
     warnings: list[str] = field(default_factory=list)
     exclusions: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    renamed: dict[str, str] = field(default_factory=dict)
 
     def say(self, sentence: str) -> None:
         self.lines.append(sentence)
@@ -46,6 +48,10 @@ class Account:
     def note(self, sentence: str) -> None:
         self.say(sentence)
         self.notes.append(sentence)
+
+    def rename(self, names: dict[str, str]) -> None:
+        self.renamed |= names
+        self.say_each("Matched {} under another name", "gene", (f"{old} as {new}" for old, new in names.items()))
 
     def exclude(self, noun: str, reason: str, names: Iterable[object]) -> None:
         """Say that these samples or patients were dropped, and count them."""

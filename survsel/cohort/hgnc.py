@@ -19,3 +19,8 @@ def human_genes() -> dict[str, tuple[str, int]]:
             for key in keys.split():
                 genes[key] = symbol, rank
     return genes
+
+
+def is_symbol(name: str) -> bool:
+    """Whether this is a human gene's approved symbol, letter for letter."""
+    return name.isupper() and human_genes().get(name.replace("-", "."), ("",))[0] == name

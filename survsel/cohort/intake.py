@@ -7,17 +7,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.clinical_columns import FEWEST
 from survsel.cohort.cohort import Cohort, Roles
 from survsel.cohort.dataset import Account, Dataset
 from survsel.cohort.frames import annotations_of, as_frame, as_numbers, columns_named, has_names, own_outcome
-from survsel.cohort.leaks import find_non_genes, require_known_at_start
+from survsel.cohort.leaks import CONTROL, find_non_genes, require_known_at_start
 from survsel.cohort.levels import stratum_labels
 from survsel.cohort.names import find_names
 from survsel.cohort.origin import REPLICATES, TRANSFORMS, Origin, Preparation
 from survsel.cohort.outcome import checked_outcome, field_names, named_in
 from survsel.cohort.patients import first_samples, with_own_ids, without_shared
 from survsel.cohort.pooling import common_preparation, unlike_follow_up
-from survsel.cohort.transform import PLAINLY_UNLOGGED, choose_transform, most_strays, sample_of, transform_in_place
+from survsel.cohort.transform import (
+    CT_DOUBT,
+    FEWEST_FOR_DEPTH,
+    PLAINLY_UNLOGGED,
+    are_counts,
+    choose_transform,
+    looks_like_ct,
+    most_strays,
+    require_per_million,
+    sample_of,
+    transform_in_place,
+)
 from survsel.errors import InputError, about, counted, listed, require_choice
 from survsel.workers import fits_at_once
 
@@ -145,11 +157,17 @@ def admit(
     """
     if cohort.roles.replicates is not None:
         require_choice("replicates", cohort.roles.replicates, REPLICATES)
-    needs_totals = "logcpm" in (cohort.roles.transform, cohort.roles.transform and (replay or {}).get("transform"))
-    if not isinstance(cohort.y, np.ndarray) and (needs_totals or not only_scored):
+    transform = cohort.roles.transform
+    if only_scored and transform == "auto":
+        transform = choose_transform(sample_of(cohort.matrix, cohort.rows, cohort.candidates), replay)[0]
+    # Counts per million are taken over the genes alone.
+    if not isinstance(cohort.y, np.ndarray) and (transform == "logcpm" or not only_scored):
         cohort = _without_non_genes(cohort, only_scored)
     if cohort.roles.transform is not None:
         cohort = _on_log_scale(cohort, replay, only_scored, is_own=samples is not None)
+    # If training took such values as they came, they are held against training's own when they are scored.
+    if only_scored and CT_DOUBT in cohort.account.warnings and (replay or {}).get("transform") != "none":
+        raise InputError(CT_DOUBT)
     cohort = _each_patient_once(cohort, samples)
     return cohort if only_scored else _without_sparse_genes(cohort)
 
@@ -168,11 +186,12 @@ def _without_non_genes(cohort: Cohort, only_scored: bool) -> Cohort:
         raise InputError(f"There are no genes: {found[0].name} was set aside because {found[0].reason}, like the rest.")
     for reason in dict.fromkeys(column.reason for column in found):
         names = listed((column.name for column in found if column.reason == reason), 20)
-        account.warn(f"Set aside {names} as no gene, because {reason}. --as-genes (as_genes) brings a gene back.")
-    aside = [column.name for column in found]
+        tell = account.note if reason == CONTROL else account.warn
+        tell(f"Set aside {names} as no gene, because {reason}. --as-genes (as_genes) brings a gene back.")
+    aside = [column.name for column in found if column.kind != "control"]
     return replace(
         cohort,
-        candidates=np.flatnonzero(~cohort.genes.isin(aside)),
+        candidates=np.flatnonzero(~cohort.genes.isin([column.name for column in found])),
         clinical=cohort.clinical.assign(
             **{name: cells.to_numpy() for name, cells in cohort.table(aside).items() if name not in cohort.clinical}
         ),
@@ -189,6 +208,11 @@ def _on_log_scale(cohort: Cohort, replay: Preparation | None, only_scored: bool,
         if transform == "auto":
             sample = sample_of(matrix, study.rows, cohort.candidates)
             transform, why = choose_transform(sample, replay, is_own)
+            if not isinstance(cohort.y, np.ndarray):
+                _question(sample, transform, replay, cohort.account)
+            # In a larger cohort another scale shows by itself, and may be meant.
+            if transform == "none" and replay and "genes" in replay and len(study) < FEWEST:
+                require_per_million(study.values(cohort.candidates), replay["genes"], is_own)
         # Of a table in Python that needs no transform, nobody knows what it has had.
         is_known = is_own or cohort.roles.transform != "auto"
         preparation: Preparation = {"transform": "none"} if is_known else {}
@@ -210,6 +234,18 @@ def _on_log_scale(cohort: Cohort, replay: Preparation | None, only_scored: bool,
                 "them out (--not-genes) if they are no genes."
             )
     return replace(cohort, matrix=matrix, origin=replace(cohort.origin, preparation=common_preparation(preparations)))
+
+
+def _question(sample: np.ndarray, transform: str, replay: Preparation | None, account: Account) -> None:
+    """Speak up where the transform that was chosen unasked may not do."""
+    if transform != "ct" and looks_like_ct(sample):
+        if CT_DOUBT not in account.warnings:
+            account.warn(CT_DOUBT)
+    elif transform == "log2" and not replay and are_counts(sample):
+        account.warn(
+            f"The values look like counts, but of fewer than {FEWEST_FOR_DEPTH} genes, which cannot show a sample's "
+            "depth. They were only logged, so unless they are normalised already, depth may pass for biology."
+        )
 
 
 def _each_patient_once(cohort: Cohort, samples: pd.Index | None) -> Cohort:

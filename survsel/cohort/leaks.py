@@ -30,13 +30,14 @@ _WITH_TIME, _WITH_CENSORING, _WITH_STATUS = 0.92, 0.5, 0.75
 _MARGIN = -ndtri(5 * FALSE_ALARM)
 # More columns than any table has outcomes.
 _CROWD = 20
+CONTROL = "it is a control probe, a decoy or a total"
 
 
 class NonGene(NamedTuple):
     """A column to set aside. ``reason`` completes the sentence "It was set aside because ..."."""
 
     name: str
-    kind: Literal["outcome", "clinical"]
+    kind: Literal["outcome", "clinical", "control"]
     reason: str
 
 
@@ -62,6 +63,7 @@ def find_non_genes(
         clinical |= find_beside_genes(names, summary, [*outcomes, *clinical])
     found = {column: NonGene(names[column], "clinical", reason) for column, reason in clinical.items()}
     found |= {column: NonGene(names[column], "outcome", reason) for column, reason in outcomes.items()}
+    found |= {column: NonGene(names[column], "control", CONTROL) for column in vocabulary.controls(names)}
     return [found[column] for column in sorted(found)]
 
 

@@ -19,8 +19,8 @@ COLLISION = (
 _SYNONYMS = "stand for the same gene, so it is not clear which to match. Keep one of them, or use the exact name."
 _FEWEST_ENTREZ = 0.9
 
-_JOINS = re.compile(r"\s*(?://+|[|;,]|\(\d+\)$)\s*|_(?=ENSG\d)|(?<=ENSG\d{11})(?:\.\d+)?[_:](?!PAR_Y)")
-_STABLE_ID = re.compile(r"\d+|ENSG[\d.]+")
+_JOINS = re.compile(r"\s*(?:///|[|;,]|\(\d+\)$)\s*|_(?=ENSG\d)|(?<=ENSG\d{11})(?:\.\d+)?[_:](?!PAR_Y)")
+_STABLE_ID = re.compile(r"\d+|ENSG[\d.]+|[OPQ]\d[A-Z\d]{3}\d")
 _ENSEMBL_VERSION = re.compile(r"^(ENS[A-Z]*\d+)\.\d+$")
 _VALID_START = re.compile(r"[^\W\d_]|\.(?!\d)")
 _INVALID = re.compile(r"[^\w.]")
@@ -100,6 +100,9 @@ def _by_gene(names: Sequence[str], matched: Collection[str]) -> dict[str, list[s
     for name in (name for name in parts if name not in matched):
         # In TP53|7157 the ID decides, since a symbol may have passed to another gene.
         ids = [part for part in parts[name] if part in known and _STABLE_ID.fullmatch(part)]
+        # AKT1|Akt_pS473 is not AKT1, whereas /// parts nothing but genes.
+        if not ids and len(parts[name]) > 1 and "///" not in name and not known.keys() >= set(parts[name]):
+            continue
         meanings = dict(known.get(part, (spelling_key(part), APPROVED)) for part in ids or parts[name])
         for gene, rank in meanings.items():
             ranked[AMONG_OTHERS if len(meanings) > 1 else rank, gene].append(name)

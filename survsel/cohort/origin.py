@@ -8,7 +8,12 @@ from survsel.errors import InputError, require_choice
 
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 REPLICATES = ("mean", "first", "refuse", "separate")
-TRANSFORMS = {"none": "no transform", "log2": "log2(x + 1)", "logcpm": "log2(counts per million + 1)"}
+TRANSFORMS = {
+    "none": "no transform",
+    "log2": "log2(x + 1)",
+    "logcpm": "log2(counts per million + 1)",
+    "ct": "minus Ct",
+}
 
 
 class Endpoint(NamedTuple):
@@ -34,8 +39,9 @@ ENDPOINTS = {
 class Preparation(TypedDict, total=False):
     """What was done to the values on reading. ``genes`` is the number that counts per million were taken over."""
 
-    transform: Literal["none", "log2", "logcpm"]
+    transform: Literal["none", "log2", "logcpm", "ct"]
     genes: int
+    if_unlogged: bool  # in a replay alone: the values may come logged already
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,11 @@ from survsel.cohort import vocabulary
 from survsel.cohort.cohort import Cohort
 from survsel.cohort.dataset import Account
 from survsel.cohort.levels import is_text, level_key, level_text, typed
-from survsel.cohort.names import PROBE_RULE, average_probes, r_name, spelling_key
+from survsel.cohort.names import PROBE_RULE, average_probes, find_names, r_name, spelling_key
 from survsel.cohort.origin import DAYS_IN, ENDPOINTS, Origin, Preparation
 from survsel.cohort.outcome import Outcome
 from survsel.cohort.patients import with_own_ids, without_shared
+from survsel.cohort.transform import CT_DOUBT
 from survsel.errors import InputError, counted, listed
 
 Cohorts = Mapping[str, Cohort]
@@ -39,6 +40,9 @@ def pool(
         if cohort.origin.placeholder_genes and len(every) > 1:
             raise InputError(f"The genes of {name} have placeholder names, so they match no other cohort's.")
     _require_one_endpoint({name: one.origin for name, one in every.items() if one.survival is not None}, account)
+    doubted = [name for name, cohort in training.items() if CT_DOUBT in cohort.account.warnings]
+    if 0 < len(doubted) < len(training):
+        raise InputError(f"{listed(doubted)}: {CT_DOUBT} The cohorts file may have a column transform.")
     without = [name for name, one in training.items() if not one.outcome.competing.any()]
     if 0 < len(without) < len(training):
         account.warn(
@@ -92,8 +96,10 @@ def stack(cohorts: Cohorts, genes: pd.Index) -> Cohort:
 
 
 def common_preparation(preparations: Sequence[Preparation]) -> Preparation:
-    """What a new cohort must repeat. Several cohorts were each prepared in their own way, which leaves nothing."""
-    return preparations[0] if len(preparations) == 1 else {}
+    """What a new cohort must repeat. Of several cohorts, that is only an assay's own transform that they all had."""
+    if len(preparations) == 1 or {one.get("transform") for one in preparations} in ({"logcpm"}, {"ct"}):
+        return min(preparations, key=lambda one: one.get("genes", 0))
+    return {}
 
 
 def _require_one_endpoint(origins: Mapping[str, Origin], account: Account) -> None:
@@ -170,8 +176,14 @@ def _by_symbol(training: Cohorts, tests: Cohorts) -> dict[str, Cohort]:
         other = spelling.setdefault(keys[gene], gene)
         if other != gene and (r_name(gene) == other or other.islower()):
             spelling[keys[gene]] = gene
+    pooled: dict[str, None] = {}
     for name, cohort in cohorts.items():
         places, genes = pd.factorize(pd.Index([spelling.get(keys[gene], gene) for gene in symbols[name]]))
+        # A gene keeps the name that it has in the first cohort to measure it.
+        found = find_names(list(genes), list(pooled), refuse_ties=False) if pooled else {}
+        cohort.account.rename({gene: other for gene, other in found.items() if gene != other})
+        genes = pd.Index([found.get(gene, gene) for gene in genes.tolist()])
+        pooled |= dict.fromkeys(genes.tolist() if name in training else ())
         values = cohort.matrix
         if len(genes) < len(places):
             values = average_probes(values, places)

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from string import digits
 from typing import NamedTuple
 
+from survsel.cohort.hgnc import human_genes
 from survsel.cohort.origin import ENDPOINTS
 
 
@@ -37,7 +38,7 @@ PATIENT_ID = re.compile(
     rf"(x_)?(patient|case|subject|participant|donor|bcr_patient){_ID}|(case_)?submitter_id|pid"
     r"|\w+_(patient|subject|participant|donor)_(id|identifier|barcode)"
 )
-GENE_SYMBOL = re.compile(r"(hugo_|hgnc_|gene_?)?symbols?|(external_)?gene_?name")
+GENE_SYMBOL = re.compile(r"(hugo_|hgnc_|gene_?)?symbols?|(external_)?gene_?names?|feature_name")
 ENTREZ_ID = re.compile(r"entrez(_?gene)?(_?id)?")
 GENE_ID = re.compile(rf"(gene|probe|probe_?set|feature|transcript|ensembl(_gene)?)s?{_ID}|id_ref|hybridization_ref")
 GENE_POSITION = re.compile(r"(gene_)?(length|chr(om(osome)?)?|start|end|strand)")
@@ -49,6 +50,11 @@ ENTRY_TIME = re.compile(
     r"(_?(time|days?|months?|years?|age))*"
 )
 NO_NAME = ("", "NA", "NaN", "--", "---", "#N/A")
+# Affymetrix, ERCC, NanoString and Agilent controls, and the decoys and contaminants of proteomics.
+_CONTROL = (
+    r"^(AFFX[-._]|ERCC[-._]\d{5}|(POS|NEG)_[A-H]\b|(?i:neg(ative)?_?(control|probe))|DarkCorner|GE_BrightCorner"
+    r"|\([-+]\)(E1A|3xSLv1)|(rev|contam)_(sp|tr)\||DECOY_)|(^|;)(REV|CON)__"
+)
 # Spreadsheet totals, and the counters that HTSeq and STAR append.
 SUMMARY_ROW = re.compile(r"(?i:(grand )?totals?:?|sum|mean|average)|__[a-z_]+(aQual)?|N_(unmapped|multim|noF|ambig)\w*")
 _LABEL = re.compile(
@@ -97,6 +103,12 @@ def could_be_word(name: str) -> bool:
     return not _CODED.search(name)
 
 
+def _is_hyphenated_gene(name: str) -> bool:
+    """As Bmi-1 and OS-9 are."""
+    parts = re.fullmatch(r"([A-Za-z]+)[-.](\d+)", name)
+    return bool(parts and (is_endpoint(name) or is_clinical(name)) and "".join(parts.groups()).upper() in human_genes())
+
+
 def worded(names: Sequence[str]) -> list[int]:
     """The positions of the names that may be clinical. It clears most genes at once, before the slower tests."""
     import pyarrow as pa
@@ -108,7 +120,23 @@ def worded(names: Sequence[str]) -> list[int]:
     stems = {place: names[place].rstrip(digits) for place in pc.indices_nonzero(found).to_pylist()}
     # If most names are one numbered series, such as site_1, site_2, ..., those are the genes.
     series = {stem for stem, count in Counter(stems.values()).items() if count > max(4, len(names) / 2)}
-    return [place for place, stem in stems.items() if stem not in series and could_be_word(names[place])]
+    places = [place for place, stem in stems.items() if stem not in series and could_be_word(names[place])]
+    return [place for place in places if not _is_hyphenated_gene(names[place])]
+
+
+def controls(names: Sequence[str]) -> list[int]:
+    """The positions of the control probes, decoys, totals and counters."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    found = pc.match_substring_regex(pa.array(names, pa.string()), f"{_CONTROL}|^({SUMMARY_ROW.pattern})$")
+    return pc.indices_nonzero(found).to_pylist()
+
+
+def symbol_headings(headings: Iterable[str]) -> list[str]:
+    """Those that head gene symbols, the surest first: Bioconductor's GENENAME is a description."""
+    found = [heading for heading in headings if GENE_SYMBOL.fullmatch(plain(heading))]
+    return sorted(found, key=lambda heading: "symbol" not in heading.lower())
 
 
 def is_endpoint(name: str) -> bool:
@@ -153,7 +181,7 @@ _RUN_TOGETHER = re.compile(rf"^({_any_of(_ABBREVIATIONS, 'survival vital')})(?=t
 _STATE = _any_of(_DEATH, _RELAPSE, "event censored yes no")
 # As in "Censor (alive=0; dead=1)" and "status (1 = dead, 0 = alive)", once made plain.
 _LEGEND = re.compile(rf"(_{_STATE}_\d){{2,}}$|(_\d_{_STATE})+$")
-_NO_OUTCOME = ("day", "month", "mo", "fu", "metastasis", "distant_metastasis", "disease_status")
+_NO_OUTCOME = ("day", "month", "mo", "fu", "metastasis", "distant_metastasis")
 
 
 def _abbreviated(name: str) -> str:
@@ -182,7 +210,7 @@ def outcome_name(name: str) -> OutcomeName | None:
     text = _abbreviated(name)
     if not all(map(_OUTCOME_WORD.fullmatch, text.split("_"))):
         return None
-    if len(text) == 1 or text in _NO_OUTCOME or "year_of" in text:
+    if len(text) == 1 or text in _NO_OUTCOME or "year_of" in text or text.startswith("disease_status"):
         return None
     meaning = outcome_hint(name)
     return meaning if meaning.role or meaning.endpoints or "surv" in text else None

@@ -86,7 +86,8 @@ def test_a_name_may_spell_out_its_codes(name):
         "CCN2 (1490)",
         "ENSG00000118523_CCN2",
         "CTGF /// LOC1",
-        "CCN2;CCN9",
+        "CCN2;CCN3",
+        "sp|P29279|CCN2_HUMAN",
     ],
 )
 def test_a_gene_is_found_under_any_of_its_names(other):
@@ -105,6 +106,7 @@ def test_a_gene_is_found_under_any_of_its_names(other):
         (["EPRS1"], ["QARS"], {}),  # a previous symbol of QARS1 too
         (["A1BG", "A2M"], [str(number) for number in range(1, 200)], {}),  # probe numbers
         (["A1BG", "A2M"], ["x1", "x2"], {}),
+        (["sp|Q9Z000|A_HUMAN", "AKT1|Akt_pS473"], ["sp|Q9Z001|B_HUMAN", "AKT1|Akt_pT308"], {}),
         (["Ctgf", "Myc"], ["Ccn2", "Egfr"], {}),  # mice
         (["Hba-a1"], ["Hba-a1 /// Hba-a2"], {"Hba-a1": "Hba-a1 /// Hba-a2"}),
     ],

@@ -196,15 +196,16 @@ def test_a_probes_number_does_not_outrank_its_symbol(faults, tmp_path):
         assert list(scores["risk"]) == pytest.approx(list(by_symbol.tables["risk_scores"]["risk"]))
 
 
-def test_one_patients_values_are_not_logged_twice(faults):
+@pytest.mark.parametrize("transform", ["log2", "auto"])
+def test_one_patients_values_are_not_logged_twice(faults, transform):
     folder = faults / "one-patient-logged-twice"
-    signature = CoxSelector().fit(read_cohort(folder / "a_e.csv", folder / "a_c.csv")).signature_
+    signature = CoxSelector().fit(read_cohort(folder / "a_e.csv", folder / "a_c.csv", transform=transform)).signature_
     reading = {"preparation": signature.replay(), "known_genes": signature.genes, "require_outcome": False}
-    raw, logged = (read_cohort(folder / f"{name}_e.csv", **reading) for name in ("raw", "logged"))
+    raw = read_cohort(folder / "raw_e.csv", **reading)
     assert apply(signature, raw).tables["risk_scores"]["risk_group"].tolist() == ["high"]
     for scaling in ("auto", "training"):
         with pytest.raises(InputError, match=r"logged already.*--transform none"):
-            apply(signature, logged, scaling=scaling)
+            apply(signature, read_cohort(folder / "logged_e.csv", **reading), scaling=scaling)
 
 
 def test_days_under_a_heading_of_months_are_named(faults):

@@ -112,10 +112,10 @@ def archive(kind):
         (archive("w"), "tar archive"),
         (archive("w:gz"), "tar archive"),
         (gzip.compress(b"^DATABASE = GeoMiame\n!Database_name = GEO\n"), "SOFT"),
-        (gzip.compress(b"RDX3\nX\n\0\0\0\3"), "R object"),
+        (gzip.compress(b"RDX3\nX\n\0\0\0\3"), "cannot be read"),
         (gzip.compress(b"\x89HDF"), "compressed"),
     ],
-    ids=["zip", "tar", "tar.gz", "soft", "rda", "h5ad.gz"],
+    ids=["zip", "tar", "tar.gz", "soft", "cut rda", "h5ad.gz"],
 )
 def test_other_kinds_of_file_are_named_for_what_they_are(content, kind, table):
     with pytest.raises(DataError, match=kind):
