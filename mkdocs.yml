@@ -40,7 +40,7 @@ plugins:
             members: false
 
 markdown_extensions:
-  - toc: {permalink: true, toc_depth: 3}
+  - toc: {permalink: true, toc_depth: 4}
   - pymdownx.arithmatex: {generic: true, inline_syntax: [dollar], block_syntax: [dollar]}
   - pymdownx.highlight
   - pymdownx.superfences

@@ -4,6 +4,7 @@ import hashlib
 import os
 import pickle
 import re
+import shutil
 import sys
 import tempfile
 import warnings
@@ -28,7 +29,12 @@ from simulated_files import write_files
 ROOT = Path(__file__).parents[1]
 KEPT = ROOT / "build" / "manual"
 DPI, SCREEN_DPI = 170, 100
-BRIEF_TABLES = {"max_rows": 24, "min_rows": 10, "max_columns": 12, "precision": 3}
+BRIEF_TABLES = {
+    "max_rows": 24,
+    "min_rows": 10,
+    "max_columns": 12,
+    "float_format": lambda number: format(number, ".1e" if 0 < abs(number) < 0.0005 else ".3f"),
+}
 
 
 @dataclass
@@ -68,6 +74,8 @@ def shown_for(blocks):
             one or Shown(note=note * (b.language not in ("text", "py"))) for one, b in zip(shown, blocks, strict=True)
         ]
     shown = [one or Shown() for one in shown]
+    for outdated in set(KEPT.glob("*")) - {kept.parent}:
+        shutil.rmtree(outdated, ignore_errors=True)
     kept.parent.mkdir(parents=True, exist_ok=True)
     kept.write_bytes(pickle.dumps(shown))
     return shown
@@ -89,7 +97,7 @@ def _run(blocks):
         tempfile.TemporaryDirectory() as name,
         at_work_in(folder := write_files(Path(name).resolve())),
         pd.option_context(*(part for key, value in BRIEF_TABLES.items() for part in (f"display.{key}", value))),
-        np.printoptions(threshold=30, precision=3),
+        np.printoptions(threshold=30, precision=3, legacy="1.25"),
         sklearn.config_context(display="text"),
         warnings.catch_warnings(),
     ):
@@ -132,7 +140,7 @@ def _output(value, folder):
 
 def _without_paths(text, folder):
     """Folders of this machine give way to names that hold on any."""
-    places = {folder: ".", os.environ["SURVSEL_DATA"]: "$SURVSEL_DATA", sys.prefix: ".venv", ROOT: "survsel"}
+    places = {folder: ".", sys.prefix: ".venv", ROOT: "survsel", os.environ["SURVSEL_DATA"]: "$SURVSEL_DATA"}
     for place, name in (places | {Path.home(): "~"}).items():
         text = re.sub(rf"(?<![\w/+]){re.escape(str(place))}\b", name, text)
     return text

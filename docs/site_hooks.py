@@ -95,6 +95,7 @@ def on_page_content(html, **_):
 def mathml(found):
     tag, latex = found.groups()
     typeset = convert(unescape(latex), display="block" if tag == "div" else "inline")
+    typeset = re.sub(r"<mi>(log|exp|&#x0007E;)</mi>", r"<mo>\1</mo>", typeset)  # operators get space around them
     if "\\" in typeset:
         log.warning(f"This formula has a command that cannot be typeset: {latex}")
     return f'<{tag} class="formula" data-search-exclude>{typeset}</{tag}>'
@@ -125,8 +126,10 @@ def fill(path, page):
 def worker_script(source):
     """A page on the disk may not start a worker from a file, but it may from text that it holds.
 
-    The search would also take the dashes of an option to mean "without this word", so they are dropped.
+    The search would take the dashes of an option to mean "without this word", so they are dropped. It would also
+    split a query at each hyphen, which the index does not.
     """
+    source += "\nlunr.QueryLexer.termSeparator = /\\s/;"
     return f"""
 window.Worker = class extends Worker {{
   constructor() {{

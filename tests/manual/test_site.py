@@ -74,7 +74,7 @@ def check_the_search(tab, site):
     for query, page in {"--time-unit": "inputs", "plot_forest": "reference", "ecos": "installation"}.items():
         tab.get_by_role("textbox", name="Search").fill("")
         tab.keyboard.type(query)
-        hit = tab.locator(f".md-search-result__link[href*='{page}.html']", has=tab.locator("mark"), has_text=query)
+        hit = tab.locator(f".md-search-result__link[href*='{page}.html'] mark", has_text=query.lstrip("-"))
         hit.first.wait_for(state="attached", timeout=20_000)
 
 
