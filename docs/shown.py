@@ -33,7 +33,7 @@ BRIEF_TABLES = {
     "max_rows": 24,
     "min_rows": 10,
     "max_columns": 12,
-    "float_format": lambda number: format(number, ".1e" if 0 < abs(number) < 0.0005 else ".3f"),
+    "float_format": lambda number: f"{number:.1e}" if 0 < abs(number) < 0.0005 else f"{round(number, 3):.10g}",
 }
 
 
@@ -96,9 +96,6 @@ def _run(blocks):
     with (
         tempfile.TemporaryDirectory() as name,
         at_work_in(folder := write_files(Path(name).resolve())),
-        pd.option_context(*(part for key, value in BRIEF_TABLES.items() for part in (f"display.{key}", value))),
-        np.printoptions(threshold=30, precision=3, legacy="1.25"),
-        sklearn.config_context(display="text"),
         warnings.catch_warnings(),
     ):
         warnings.showwarning = lambda message, category, *_: print(f"{category.__name__}: {message}")
@@ -134,7 +131,12 @@ def _output(value, folder):
         size = {"image/png": {"width": Image.open(image).width * SCREEN_DPI // DPI}}
         data = {"image/png": b64encode(image.getvalue()).decode(), "text/plain": words}
         return new_output("display_data", data, metadata=size)
-    data, _ = DisplayFormatter().format(value, include=["text/plain", "text/html"])
+    with (
+        pd.option_context(*(part for key, value in BRIEF_TABLES.items() for part in (f"display.{key}", value))),
+        np.printoptions(threshold=30, precision=3, legacy="1.25"),
+        sklearn.config_context(display="text"),
+    ):
+        data, _ = DisplayFormatter().format(value, include=["text/plain", "text/html"])
     return new_output("display_data", {kind: _without_paths(text, folder) for kind, text in data.items()})
 
 

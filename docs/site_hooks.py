@@ -87,7 +87,7 @@ def on_page_content(html, **_):
     # The docstring parser guesses each default from the text, at times wrongly. The signature above has the true ones.
     html = re.sub(r"(?s),\s*default:\s*<code>.*?</code>", "", html)
     # In a table, GitHub needs a backslash before each bar of a code span, and this Markdown keeps it.
-    html = re.sub(r"(?s)<td\b.*?</td>", lambda cell: cell[0].replace(r"\|", "|"), html)
+    html = re.sub(r"(?s)<td\b.*?</td>", lambda cell: cell[0].replace(r"\|", "|<wbr>"), html)
     html = MATHEMATICS.sub(mathml, html)
     return re.sub(r"<!-- output (\d+) -->", lambda found: outputs[int(found[1])], html)
 
