@@ -1,11 +1,12 @@
 """Tidy CSV that R reads with no options and that a spreadsheet does not run."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
+import msgspec
+import numpy as np
 import pandas as pd
 
 from survsel.storage.files import PathName, whole_file
@@ -15,28 +16,31 @@ _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)'*(\s*[=+@-]|[\t\r])")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]|^\s')
 
 
-def _make_inert(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-
 def _restore(cell: object) -> object:
     return cell[1:] if isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
 
 
-def _map_text(frame: pd.DataFrame, change: Callable[[object], object]) -> pd.DataFrame:
-    changed = frame.rename(columns=change)
-    for place, dtype in enumerate(frame.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            changed.isetitem(place, frame.iloc[:, place].astype(object).map(change))
-    return changed
-
-
 def _cell(value: object) -> str:
-    if pd.isna(value):
+    if isinstance(value, str):
+        text = f"'{value}" if _FORMULA.match(value) else str(value)
+    elif pd.isna(value):
         return "NA"
-    text = str(value).upper() if pd.api.types.is_bool(value) else str(value)
+    else:
+        text = str(value).upper() if pd.api.types.is_bool(value) else str(value)
     # The csv module would leave a lone carriage return unquoted, and a spreadsheet would start a row there.
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def cells(column: pd.Series) -> list[str]:
+    """The text of each value in a file."""
+    if column.dtype != float or column.empty:
+        return [_cell(value) for value in column]
+    # JSON has Python's digits at a tenth of the cost, but spells exponents and gaps in its own way.
+    values = column.to_numpy()
+    texts = msgspec.json.encode(values.tolist()).decode()[1:-1].split(",")
+    for row in np.flatnonzero(~((np.abs(values) >= 1e-4) & (np.abs(values) < 1e15))):
+        texts[row] = _cell(float(values[row]))
+    return texts
 
 
 def write_csv(frame: pd.DataFrame, path: PathName) -> None:
@@ -44,10 +48,17 @@ def write_csv(frame: pd.DataFrame, path: PathName) -> None:
 
     Text that a spreadsheet would run as a formula gains one leading apostrophe.
     """
-    inert = _map_text(frame, _make_inert)
     with whole_file(path) as aside, aside.open("w", encoding="utf-8", newline="") as stream:
-        for row in chain([inert.columns], inert.itertuples(index=False, name=None)):
-            stream.write(",".join(map(_cell, row)) + "\n")
+        stream.write(",".join(map(_cell, frame.columns)) + "\n")
+        rows = zip(*(cells(column) for _, column in frame.items()), strict=True)
+        stream.writelines(",".join(row) + "\n" for row in rows)
+
+
+def write_ranks(ranks: pd.Series, path: PathName) -> None:
+    """Write GSEA's RNK format: a name, a tab and a number on each line."""
+    rows = zip(cells(ranks.index.to_series()), cells(ranks), strict=True)
+    with whole_file(path) as aside:
+        aside.write_text("".join(f"{name}\t{value}\n" for name, value in rows), encoding="utf-8", newline="")
 
 
 def write_tables(tables: Mapping[str, pd.DataFrame], folder: PathName) -> None:
@@ -62,4 +73,6 @@ def read_csv(path: PathName) -> pd.DataFrame:
     frame = read(dtype=dict.fromkeys(["sample", "gene", "symbol", "feature", "dataset"], str))
     floats = frame.select_dtypes(float).columns
     frame[floats] = read(dtype=object)[floats].astype(float)  # The parser of pandas 2 can miss the last digit.
-    return _map_text(frame, _restore)
+    for name in frame.select_dtypes(exclude=["number", bool]):
+        frame[name] = frame[name].astype(object).map(_restore)
+    return frame.rename(columns=_restore)
