@@ -10,6 +10,7 @@ from .findings.calibration import plot_calibration as plot_calibration
 from .findings.calibration import plot_decision_curve as plot_decision_curve
 from .findings.cohorts import plot_forest as plot_forest
 from .findings.formula import plot_coefficients as plot_coefficients
+from .findings.genes import plot_volcano as plot_volcano
 from .findings.nomogram import plot_nomogram as plot_nomogram
 from .findings.panels import plot_size_curve as plot_size_curve
 from .findings.risk_groups import plot_kaplan_meier as plot_kaplan_meier
@@ -20,6 +21,7 @@ from .findings.stability import plot_frequencies as plot_frequencies
 from .findings.subgroups import plot_subgroups as plot_subgroups
 from .methods.baselines import fit_baseline as fit_baseline
 from .methods.cox_selector import CoxSelector as CoxSelector
+from .methods.each_gene import gene_tests as gene_tests
 from .methods.knn_selector import KNNSelector as KNNSelector
 from .model.signature import Signature as Signature
 from .objectives.cox import CoxObjective as CoxObjective

@@ -13,6 +13,18 @@ Sets = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 @kernel
+def exponential(score: float) -> float:
+    """exp(x) as a Taylor series at x / 1024, squared ten times: unlike libm's, it vectorises."""
+    small = max(score, -700.0) / 1024
+    power = 1.0
+    for term in range(13, 0, -1):
+        power = 1 + power * small * (1 / term)
+    for _ in range(10):
+        power *= power
+    return power
+
+
+@kernel
 def _cumulate(values: np.ndarray, sets: Sets, total: np.ndarray, per_death: np.ndarray) -> None:
     """Sum ``values`` over each death's risk set, with Efron's discount for tied deaths."""
     _, bounds, upper, lower, share = sets
@@ -57,14 +69,7 @@ def evaluate(scores: np.ndarray, sets: Sets, work: np.ndarray) -> float:
     value = 0.0
     for row in range(len(scores)):
         value += event[row] * (scores[row] - highest)
-        # exp(x) as a Taylor series at x / 1024, squared ten times: unlike libm's, it vectorises.
-        small = max(scores[row] - highest, -700.0) / 1024
-        power = 1.0
-        for term in range(13, 0, -1):
-            power = 1 + power * small * (1 / term)
-        for _ in range(10):
-            power *= power
-        hazard[row] = power
+        hazard[row] = exponential(scores[row] - highest)
     _cumulate(hazard, sets, total, inverse)
     product = 1.0
     for death in range(len(share)):

@@ -7,6 +7,7 @@ from survsel.findings.calibration import Calibration
 from survsel.findings.candidates import Candidates
 from survsel.findings.cohorts import Cohorts
 from survsel.findings.formula import Formula
+from survsel.findings.genes import Genes
 from survsel.findings.nomogram import Nomogram
 from survsel.findings.panels import Panels
 from survsel.findings.patients import Patients
@@ -35,6 +36,7 @@ FINDINGS: list[type[Finding]] = [
     Nomogram,
     Risks,
     Stability,
+    Genes,
     Search,
     Panels,
     Permutation,

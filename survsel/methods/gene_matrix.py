@@ -23,6 +23,12 @@ COPY_CORRELATION = 1 - 1e-5
 Standardiser = Callable[[np.ndarray], tuple[np.ndarray, dict[str, Scaling]]]
 
 
+def blocks(patients: int, genes: int, cells: int = CELLS_AT_ONCE) -> list[slice]:
+    """Runs of genes that are few enough to copy in full precision."""
+    step = max(cells // patients, 64)
+    return [slice(start, start + step) for start in range(0, genes, step)]
+
+
 class Factors(NamedTuple):
     """Principal components of the genes, on a scale where the average patient's genes have a sum of squares of 1.
 
@@ -117,9 +123,7 @@ class GeneMatrix:
         patients, fixed = len(sets), sets.centred(fixed)
         values = np.empty((patients, len(columns)), np.float32)
         scales, variance = [], np.ones(len(columns))
-        step = max(CELLS_AT_ONCE // patients, 64)
-        for start in range(0, len(columns), step):
-            part = slice(start, start + step)
+        for part in blocks(patients, len(columns)):
             block, scalings = standardised(columns[part])
             scales.append([scaling.scale for scaling in scalings.values()])
             if len(fixed) or len(sets.bounds) > 2:

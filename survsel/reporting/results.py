@@ -13,12 +13,13 @@ from survsel.cohort.origin import Origin
 from survsel.errors import InputError, counted, listed
 from survsel.evaluation.assessment import Estimate, Label, harrell_rows
 from survsel.evaluation.held_out import OURS
+from survsel.methods.each_gene import ranked
 from survsel.model.signature import Signature
 from survsel.reporting.finding import Finding, Settings, Verdict
 from survsel.reporting.wording import gene_names
 from survsel.storage.files import PathName
 from survsel.storage.folder import results_folder
-from survsel.storage.tables import write_tables
+from survsel.storage.tables import write_ranks, write_tables
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -191,6 +192,8 @@ class Selection(Result):
 
     def write(self, staging: Path) -> None:
         super().write(staging)
+        if "gene_tests" in self.tables:
+            write_ranks(ranked(self.tables["gene_tests"]), staging / "gene_tests.rnk")
         for name, signature in self.baselines.items():
             signature.save(staging / f"{name}_signature.json")
 
