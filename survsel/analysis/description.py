@@ -19,6 +19,7 @@ from survsel.evaluation.assessment import as_horizons
 from survsel.evaluation.held_out import given
 from survsel.findings.formula import scaling_table
 from survsel.methods.cox_method import CoxMethod
+from survsel.methods.knowledge import GeneSets, as_gene_sets
 from survsel.methods.training import Training
 from survsel.model.covariates import unseen_levels
 from survsel.model.signature import Signature
@@ -30,7 +31,7 @@ from survsel.reporting.wording import in_a_row
 Fitted = TypeVar("Fitted", bound=Selection)
 
 
-def describe(selector: Any, X: Any, y: Any = None, *, risk_groups: int = 2) -> Selection:
+def describe(selector: Any, X: Any, y: Any = None, *, risk_groups: int = 2, gene_sets: GeneSets = None) -> Selection:
     """The tables of a selection that was not validated.
 
     Parameters
@@ -40,6 +41,8 @@ def describe(selector: Any, X: Any, y: Any = None, *, risk_groups: int = 2) -> S
     X, y
         The data that it was fitted on.
     risk_groups : {2, 3}
+    gene_sets : path of a GMT file, "hallmark", or dict of lists of genes, optional
+        Pathways to test against the outcome, and to compare with the score.
 
     Returns
     -------
@@ -63,7 +66,7 @@ def describe(selector: Any, X: Any, y: Any = None, *, risk_groups: int = 2) -> S
     cohort = training_cohort(X, y, selector.roles())
     times = as_horizons(None, cohort.outcome, cohort.origin.time_unit).tolist()
     settings = Settings(times=times, risk_groups=require_risk_groups(risk_groups), cohorts=cohort.studies)
-    run = fitted_run(selector, selector.prepare(cohort), cohort, settings)
+    run = fitted_run(selector, selector.prepare(cohort), cohort, settings, as_gene_sets(gene_sets, cohort))
     return with_test_cohorts(Selection(**concluded(run)), X, risk_groups=risk_groups)
 
 
@@ -75,7 +78,9 @@ def is_classifier(selector: Any) -> bool:
     return isinstance(selector, KNNSelector)
 
 
-def fitted_run(selector: Any, training: Training, cohort: Cohort, settings: Settings) -> Run:
+def fitted_run(
+    selector: Any, training: Training, cohort: Cohort, settings: Settings, sets: dict[str, list[str]]
+) -> Run:
     """What is known once a selector is fitted. ``cohort`` holds the patients of ``training`` in the user's order."""
     scores, account = pd.DataFrame({"sample": cohort.ids}), cohort.account
     if cohort.roles.cohort:
@@ -83,7 +88,7 @@ def fitted_run(selector: Any, training: Training, cohort: Cohort, settings: Sett
     run = Run(
         origin=cohort.origin, settings=settings, scores=scores, selector=selector, cohort=cohort, training=training
     )
-    run.warnings, run.notes = list(account.warnings), list(account.notes)
+    run.warnings, run.notes, run.gene_sets = list(account.warnings), list(account.notes), sets
     if isinstance(selector, CoxMethod):
         signature = run.signature = selector.signature_
         frame = pd.concat([cohort.clinical[cohort.roles.clinical], cohort.table(signature.genes)], axis=1)

@@ -19,11 +19,13 @@ from survsel.errors import InputError, about, require_choice, require_count
 from survsel.evaluation import external, predictors
 from survsel.evaluation.assessment import Assessment, as_horizons, assess
 from survsel.evaluation.held_out import OURS, HeldOut, Method, Prediction, hold_out
-from survsel.evaluation.predictors import SurvivalFold
+from survsel.evaluation.predictors import WITHOUT_PRIOR, SurvivalFold
 from survsel.evaluation.splits import Splitting
 from survsel.findings import permutation
 from survsel.methods.baselines import BASELINES, baseline_signature
 from survsel.methods.cox_method import CoxMethod
+from survsel.methods.knowledge import GeneSets, as_gene_sets
+from survsel.methods.prior import Prior, checked_prior
 from survsel.methods.training import FEWEST_EVENTS
 from survsel.metrics.accuracy import time_grid
 from survsel.metrics.folds import Fold
@@ -55,6 +57,7 @@ def named_rivals(baselines: Any) -> dict[str, Any]:
 class LineUp:
     selector: Any
     rivals: dict[str, Any]
+    prior: Prior | None = None
 
     @property
     def is_ours(self) -> bool:
@@ -90,15 +93,18 @@ class LineUp:
         wanted = [*compared, *external.columns_of(self.frozen)]
         return replace(roles, compared=[name for name in wanted if name not in roles.include])
 
-    def fresh_copy(self) -> CoxMethod:
+    def fresh_copy(self, **changed: Any) -> CoxMethod:
         """An unfitted selector with the same settings."""
         settings = {one.name: deepcopy(getattr(self.selector, one.name)) for one in fields(CoxMethod)}
-        return type(self.selector)(**settings)
+        return type(self.selector)(**settings | changed)
 
     def methods(self, X: Any, cohort: Cohort, seed: int, reseed: bool) -> dict[str, Method[SurvivalFold]]:
+        ours = partial(predictors.selection, reseed, self.prior)
         methods: dict[str, Method[SurvivalFold]] = {
-            OURS: partial(predictors.selection, reseed) if self.is_ours else _estimator(self.selector, X, cohort)
+            OURS: ours if self.is_ours else _estimator(self.selector, X, cohort)
         }
+        if self.prior is not None:
+            methods[WITHOUT_PRIOR] = partial(predictors.without_prior, reseed)
         for name, rival in self.rivals.items():
             if name in self.frozen:
                 methods[name] = partial(predictors.fixed, Prediction(self._risks(name, cohort)))
@@ -160,6 +166,7 @@ def validate(
     risk_groups: int = 2,
     adjust: Names = None,
     by: str | None = None,
+    gene_sets: GeneSets = None,
     progress: bool = True,
 ) -> Validation:
     """Measure a method on held-out patients, and fit a copy of it on all of them.
@@ -195,6 +202,8 @@ def validate(
     risk_groups : {2, 3}
     adjust, by : list of str, and str, optional
         As in `apply`, for cohorts that are left out or marked test.
+    gene_sets : path of a GMT file, "hallmark", or dict of lists of genes, optional
+        Pathways to test against the outcome, and to compare with the score.
     progress : bool
 
     Returns
@@ -214,8 +223,8 @@ def validate(
     if is_classifier(selector):
         from survsel.analysis.classification import validate_classifier
 
-        if permutations or times is not None or adjust or by:
-            raise InputError("For class labels, validate has no permutations, times, adjustment or subgroups.")
+        if permutations or times is not None or adjust or by or gene_sets is not None:
+            raise InputError("For class labels, there are no permutations, times, adjustment, subgroups or gene sets.")
         rivals = named_rivals(baselines) if isinstance(baselines, Mapping) else {}
         return validate_classifier(selector, X, y, splitting, rivals, n_jobs, progress)
 
@@ -251,6 +260,7 @@ def validate(
         )
 
     training = line_up.like.prepare(cohort)  # refuses bad input before any worker starts
+    line_up.prior, sets = checked_prior(line_up.like.prior, training.cohort, X), as_gene_sets(gene_sets, cohort)
     methods: dict[str, Any] = line_up.methods(X, cohort, splitting.list_seed, reseed=cv is None)
     n_jobs = workers_that_fit(n_jobs, len(cohort), len(cohort.candidates))
     prepare = partial(SurvivalFold, cohort, line_up.like, grid)
@@ -263,11 +273,13 @@ def validate(
         shuffles = pd.DataFrame(run_tasks(_shuffled_run, seeds, shared, n_jobs, label, threads=threads))
 
     # Fitted on every patient only now, since its matrix is as large as a fold's.
-    fitted = line_up.fresh_copy().learn(training, X) if line_up.is_ours else methods[OURS].fit(cohort)
-    run, stored = fitted_run(fitted, training, cohort, settings), {}
+    fitted = line_up.fresh_copy().learn(training, X, line_up.prior) if line_up.is_ours else methods[OURS].fit(cohort)
+    run, stored = fitted_run(fitted, training, cohort, settings, sets), {}
     if line_up.is_ours:
         size, seed = len(fitted.genes_) - len(cohort.forced), splitting.list_seed
         stored = {name: baseline_signature(name, training, size, seed) for name in line_up.short_baselines}
+        if line_up.prior is not None:
+            stored[WITHOUT_PRIOR] = line_up.fresh_copy(prior=None).learn(training, X).signature_
     elif (genes := methods[OURS].genes_of(fitted)) is not None:
         run.genes = pd.DataFrame({"gene": genes})
     _add_held_out(run, assess(parts, cohort, scheme, grid, [split.train for split in splits]), shuffles)

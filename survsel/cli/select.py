@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _SHARED = ("optimizer", "population", "iterations")
 _OF_SEARCH = ("penalizer", "pool_size", "refine", "calibrate", "engine", "ties")
-_FOR_SELECTOR = (*_OF_SEARCH, "covariates", "strata", "include", "filter_p", "panel")
+_FOR_SELECTOR = (*_OF_SEARCH, "covariates", "strata", "include", "filter_p", "panel", "prior")
 _FOR_VALIDATE = ("permutations", "times", "adjust", "by")
 
 
@@ -43,6 +43,14 @@ _FOR_VALIDATE = ("permutations", "times", "adjust", "by")
     metavar="P",
     help="Keep only genes whose own Cox test has a p-value below P, inside each fold.",
 )
+@click.option(
+    "--prior",
+    type=Path,
+    multiple=True,
+    metavar="FILE|tcga|tcga:TYPE",
+    help="Borrow from other patients' z-scores by gene, such as another cohort's gene_tests.csv. May be repeated.",
+)
+@click.option("--gene-sets", type=Path, metavar="FILE.gmt|hallmark", help="Pathways to test, for pathways.csv.")
 @click.option(
     "--panel",
     type=WordOr(click.IntRange(min=1), "shortest"),
@@ -114,22 +122,21 @@ def _select_genes(data: "Dataset", rivals: dict[str, Any], options: dict[str, An
         candidates=None if options["candidates"] is None else read_name_list(options["candidates"]),
         **{name: options[name] for name in _SHARED + _FOR_SELECTOR},
     )
-    groups = options["risk_groups"]
+    shown = {name: options[name] for name in ("risk_groups", "gene_sets")}
     if not options["validate"]:
-        return describe(method.fit(data), data, risk_groups=groups)
+        return describe(method.fit(data), data, **shown)
     baselines = named_rivals([name for name in options["baselines"] or [] if name != "none"])
     if taken := set(baselines) & set(rivals):
         raise InputError(f"The rival {listed(taken)} has the name of a baseline. Give it another.")
     settings = {name: options[name] for name in _FOR_VALIDATE}
-    return validate(method, data, **_splits(options), baselines=baselines | rivals, risk_groups=groups, **settings)
+    return validate(method, data, **_splits(options), baselines=baselines | rivals, **shown, **settings)
 
 
 def _select_features(data: "Dataset", options: dict[str, Any]) -> "Selection":
     from survsel import KNNSelector, describe, validate
 
-    _refuse_given(
-        ("candidates", "baselines", "rivals", "risk_groups", *_FOR_SELECTOR, *_FOR_VALIDATE), "for class labels"
-    )
+    of_survival = ("candidates", "baselines", "rivals", "risk_groups", "gene_sets", *_FOR_SELECTOR, *_FOR_VALIDATE)
+    _refuse_given(of_survival, "for class labels")
     selector = KNNSelector(
         max_features=None if options["genes"] == "auto" else options["genes"],
         random_state=options["seed"],

@@ -11,11 +11,15 @@ from survsel.cohort.cohort import Cohort
 from survsel.evaluation.held_out import OURS, Earlier, Prediction, percentiles
 from survsel.methods.baselines import Baseline, random_lists
 from survsel.methods.cox_method import CoxMethod
+from survsel.methods.prior import Prior
+from survsel.methods.projection import Projection
 from survsel.methods.training import NO_GENES, GeneScore, Training
 from survsel.metrics.folds import Fold
 from survsel.model.covariates import code, unseen_levels
 from survsel.model.survival import Baselines, estimate_baselines, survival_at
+from survsel.workers import RandomState
 
+WITHOUT_PRIOR = "without_prior"
 RANDOM_LISTS = 40
 USUAL_SIZE = 20  # of the lists set beside an estimator that names no genes
 
@@ -42,6 +46,10 @@ class SurvivalFold:
             is_measured = ~np.isnan(seen.matrix[self.test.rows[self.test.study == name]]).all(axis=0)
             seen = replace(seen, candidates=seen.candidates[is_measured[seen.candidates]])
         return self.like.prepare(seen)
+
+    @cached_property
+    def projection(self) -> Projection:
+        return self.like.plain_projection(self.training)
 
     @cached_property
     def _terms(self) -> np.ndarray:
@@ -92,21 +100,28 @@ class SurvivalFold:
             found += [((test.study == name) & (test.stratum == label), baseline) for label, baseline in own.items()]
         return found
 
+    def seed(self, reseed: bool) -> RandomState:
+        """Under the user's own splits, the selector keeps its seed, as in scikit-learn."""
+        return self.split.seed if reseed else deepcopy(self.like.random_state)
+
     def size_of(self, earlier: Earlier) -> int:
         """How many genes a baseline chooses to match our list."""
         genes = earlier[OURS].genes
         return USUAL_SIZE if genes is None else len(genes) - len(self.cohort.forced)
 
 
-def selection(reseed: bool, fold: SurvivalFold, earlier: Earlier) -> Prediction:
-    """survsel's own list, with its panels. Under the user's own splits it keeps its seed, as in scikit-learn."""
-    seed = fold.split.seed if reseed else deepcopy(fold.like.random_state)
-    choice = fold.like.choose(fold.training, seed, fold.with_panels)
+def selection(reseed: bool, prior: Prior | None, fold: SurvivalFold, earlier: Earlier) -> Prediction:
+    """survsel's own list, with its panels."""
+    choice = fold.like.choose(fold.projection.with_prior(prior), fold.seed(reseed), fold.with_panels)
     phrase = unseen_levels(fold.test.clinical, fold.training.terms)
     notes = [f"In a fold, {phrase}: those patients got the average."] if phrase else []
     return replace(
         fold.predict(choice.score), variants=fold.risks(choice.panels), shortest=choice.shortest, notes=notes
     )
+
+
+def without_prior(reseed: bool, fold: SurvivalFold, earlier: Earlier) -> Prediction:
+    return fold.predict(fold.like.choose(fold.projection, fold.seed(reseed), with_panels=False).score)
 
 
 def baseline(learn: Baseline, fold: SurvivalFold, earlier: Earlier) -> Prediction:

@@ -10,8 +10,10 @@ from survsel.findings.formula import Formula
 from survsel.findings.genes import Genes
 from survsel.findings.nomogram import Nomogram
 from survsel.findings.panels import Panels
+from survsel.findings.pathways import Pathways
 from survsel.findings.patients import Patients
 from survsel.findings.permutation import Permutation
+from survsel.findings.prior import PriorKnowledge
 from survsel.findings.risk_groups import RiskGroups
 from survsel.findings.risks import Risks
 from survsel.findings.scoring import Scoring
@@ -36,8 +38,10 @@ FINDINGS: list[type[Finding]] = [
     Nomogram,
     Risks,
     Stability,
-    Genes,
     Search,
+    PriorKnowledge,
+    Genes,
+    Pathways,
     Panels,
     Permutation,
 ]

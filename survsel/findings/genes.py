@@ -105,8 +105,8 @@ def plot_volcano(result: Source, ax: Axes | None = None) -> Axes:
     height = -(np.log(2) + log_ndtr(-tests["z"].abs().to_numpy())) / np.log(10)  # also where p rounds to 0
     is_listed = tests["gene"].isin(found.gene_support["gene"]).to_numpy()
     # Most genes lie on top of one another, and drawing one of them gives the same picture.
-    spots = np.round([300 * values / (np.ptp(values) or 1) for values in (np.log(ratio), height) if len(values)])
-    shown = np.unique([1, 1j] @ spots, return_index=True)[1] if len(tests) else []
+    across, up = (np.round(300 * values / np.abs(values).max(initial=1e-9)) for values in (np.log(ratio), height))
+    shown = np.unique(across + 1j * up, return_index=True)[1]
     look: Any = {"markeredgewidth": 0, "linestyle": "none", "marker": "o"}
     others = ax.plot(ratio[shown], height[shown], color="#AAAAAA", markersize=2.5, rasterized=True, **look)
     chosen = ax.plot(ratio[is_listed], height[is_listed], color=style.HIGH, markersize=4, **look)

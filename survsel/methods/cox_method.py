@@ -11,6 +11,7 @@ from survsel.cohort.cohort import Cohort, Roles
 from survsel.cohort.frames import Names, as_names
 from survsel.cohort.intake import training_cohort
 from survsel.errors import InputError, require_count
+from survsel.methods.prior import Prior, checked_prior
 from survsel.methods.projection import Projection
 from survsel.methods.selection import LONGEST_LIST, LONGEST_PANEL, Choice, LengthRule, SearchSettings, Sizes, select
 from survsel.methods.training import GeneScore, Training, freeze
@@ -48,6 +49,7 @@ class CoxMethod:
     panel: int | str | None = None
     engine: str = "fast"
     ties: str = "efron"
+    prior: Any = None
 
     def roles(self) -> Roles:
         """The roles of X's columns. Bad settings are refused here, before any work is done."""
@@ -86,13 +88,17 @@ class CoxMethod:
         """These patients, made ready for this method and for the baselines beside it."""
         return Training(cohort, self.ties, self.filter_p)
 
-    def learn(self, training: Training, X: Any) -> Self:
-        """Choose the genes, and set the fitted attributes. ``training`` was made from X."""
+    def learn(self, training: Training, X: Any, prior: Prior | None = None) -> Self:
+        """Choose the genes, and set the fitted attributes. ``training`` was made from X, and ``prior`` is checked."""
         with one_thread():
-            choice = self.choose(training, self.random_state)
+            self.prior_ = prior or checked_prior(self.prior, training.cohort, X)
+            choice = self.choose(self.projection(training), self.random_state)
             self.slope_, self.tuning_ = choice.slope, choice.tuning
             self.search_, self.steps_ = choice.search, choice.steps
             self.notes_ = [*training.cohort.account.warnings, *training.cohort.account.notes, *choice.notes]
+            if self.prior_ is not None:
+                self.tuning_["prior_record"] = self.prior_.record
+                self.notes_ += self.prior_.notes
             self.signature_ = self.signature_of(training, choice.score)
         self.notes_ += training.notes
         self.genes_ = list(self.signature_.genes)
@@ -106,6 +112,7 @@ class CoxMethod:
         """A gene score of this selection, frozen with the record of its settings."""
         settings = {setting.name: getattr(self, setting.name) for setting in fields(self)}
         settings["optimizer"] = optimizer_name(self.optimizer)
+        settings["prior"] = self.prior_ and list(self.prior_.z)
         if self.candidates is not None:
             settings["candidates"] = f"{len(training.cohort.candidates)} genes"
         record = Provenance(settings=settings, tuning=self.tuning_, slope=self.slope_, notes=self.notes_)
@@ -120,13 +127,16 @@ class CoxMethod:
         return self.signature_of(training, self.panel_score(training, size))
 
     def projection(self, training: Training) -> Projection:
-        """The likelihood that this method judges lists by."""
+        """The likelihood that this method, once fitted, judges lists by."""
+        return self.plain_projection(training).with_prior(getattr(self, "prior_", None))
+
+    def plain_projection(self, training: Training) -> Projection:
         return Projection(training, None if self.penalizer == "auto" else float(self.penalizer), self.engine)
 
-    def choose(self, training: Training, random_state: RandomState, with_panels: bool = True) -> Choice:
+    def choose(self, judge: Projection, random_state: RandomState, with_panels: bool = True) -> Choice:
         """Fit the reference model, screen, search and calibrate. The method itself is not changed."""
         settings = SearchSettings(self.optimizer, self.population, self.iterations, self.refine, random_state)
-        return select(self.projection(training), self._sizes(training), settings, self.calibrate, with_panels)
+        return select(judge, self._sizes(judge.training), settings, self.calibrate, with_panels)
 
     def _sizes(self, training: Training) -> Sizes:
         forced, events = len(training.cohort.forced), int(training.sets.event.sum())

@@ -9,6 +9,7 @@ from survsel.cohort.frames import as_outcome
 from survsel.cohort.levels import stratum_labels
 from survsel.methods.base import NamedSelector
 from survsel.methods.cox_method import CoxMethod
+from survsel.methods.prior import Prior
 from survsel.methods.training import Training
 from survsel.metrics.concordance import harrell_c
 from survsel.model.survival import survival_at
@@ -58,6 +59,9 @@ class CoxSelector(CoxMethod, NamedSelector):
     engine : {"fast", "lifelines"}
         What scores each proposed subset and fits the coefficients. Local steps always use the compiled solver.
     ties : {"efron", "breslow"}
+    prior : Series, DataFrame, path, "tcga" or "tcga:TYPE", or a list of these, optional
+        Signed z-scores by gene from other patients, positive being worse. The training patients decide how far each
+        table is trusted. One that is found to have seen them is left out or refused.
 
     Attributes
     ----------
@@ -87,8 +91,8 @@ class CoxSelector(CoxMethod, NamedSelector):
     5
     """
 
-    def learn(self, training: Training, X: Any) -> Self:
-        super().learn(training, X)
+    def learn(self, training: Training, X: Any, prior: Prior | None = None) -> Self:
+        super().learn(training, X, prior)
         self.support_ = self._learn_columns(X).columns.isin(self.genes_)
         return self
 

@@ -9,6 +9,8 @@ import pandas as pd
 
 from survsel.cox.risk_sets import RiskSets
 from survsel.methods.gene_matrix import GeneMatrix
+from survsel.methods.informed import Informed, inform
+from survsel.methods.prior import Prior
 from survsel.methods.reference import Reference, fit_reference
 from survsel.methods.training import GeneScore, Training
 from survsel.objectives.cox import CoxLoss
@@ -93,10 +95,19 @@ class Projection:
     training: Training
     penalizer: float | None
     engine: str
+    informed: Informed | None = None
 
     @cached_property
     def reference(self) -> Reference:
-        return fit_reference(self.training.matrix)
+        return fit_reference(self.training.matrix) if self.informed is None else self.informed.reference
+
+    def with_prior(self, prior: Prior | None) -> "Projection":
+        """The same, with each of the prior's tables trusted as far as these patients bear it out."""
+        if prior is None:
+            return self
+        cohort = self.training.cohort
+        tables = prior.z.reindex(cohort.genes[cohort.candidates])
+        return replace(self, informed=inform(self.training.matrix, self.reference, tables))
 
     @cached_property
     def ridge(self) -> np.ndarray:
@@ -120,7 +131,8 @@ class Projection:
     def screen(self, count: int) -> Screening:
         """The ``count`` genes that together best reproduce the reference model, whatever the penalizer."""
         matrix = self.training.matrix
-        return screen(matrix, self._target, shrinkage(matrix, self.reference.probability), count)
+        target = self._target if self.informed is None else self._target + self.informed.favour
+        return screen(matrix, target, shrinkage(matrix, self.reference.probability), count)
 
     def loss(self, genes: np.ndarray, weight: float = 1.0) -> CoxLoss:
         """The loss over masks of these candidates, in full precision."""

@@ -117,7 +117,7 @@ class Reference(NamedTuple):
 
 def fit_reference(matrix: GeneMatrix) -> Reference:
     """Average over the hypotheses about strong genes, and fit one ridge model with the variances that result."""
-    sets, factors, found = matrix.sets, matrix.factors, hypotheses(matrix)
+    sets, found = matrix.sets, hypotheses(matrix)
     log_evidence = np.array([hypothesis.log_evidence for hypothesis in found])
     total = np.logaddexp.reduce(log_evidence)
     weights = np.exp(log_evidence - total)
@@ -127,14 +127,22 @@ def fit_reference(matrix: GeneMatrix) -> Reference:
         probability[hypothesis.genes] += weight
 
     # The lists hold only the front runners, so every other gene gets its own chance of being strong.
-    information = _own_information(matrix, shared)
-    scores, _ = _fit(matrix, shared, _matching_variance(probability, information))
+    information, no_offset = _own_information(matrix, shared), np.zeros(len(sets))
+    scores, _ = _fit(matrix, shared, _matching_variance(probability, information), no_offset)
     slopes = matrix.products(sets.event - sets.evaluate(scores)[1])
     log_factors = (slopes**2 / (information + 1 / STRONG_VARIANCE) - np.log1p(information * STRONG_VARIANCE)) / 2
     further = expit(log_factors + np.log(EXPECTED_STRONG / (EXPECTED_STRONG + matrix.n_usable)))
     probability += (1 - probability) * further * (matrix.variance > 0)
-    scores, coefficients = _fit(matrix, shared, _matching_variance(probability, information))
+    return completed(matrix, probability, shared, float(total - np.log(2)), no_offset)
 
+
+def completed(
+    matrix: GeneMatrix, probability: np.ndarray, shared: float, evidence: float, offset: np.ndarray
+) -> Reference:
+    """The model with these variances. Its scores include the ``offset``, and its coefficients do not."""
+    sets, factors = matrix.sets, matrix.factors
+    own_variance = _matching_variance(probability, _own_information(matrix, shared))
+    scores, coefficients = _fit(matrix, shared, own_variance, offset)
     expected = sets.evaluate(scores)[1]
     residuals = sets.event - expected
     # Each factor is a sum over the genes, so its effect can be dealt out to them.
@@ -146,7 +154,7 @@ def fit_reference(matrix: GeneMatrix) -> Reference:
         fitted=scores,
         left_out=scores - leave_one_out_shifts(factors.scores, shared, expected, residuals),
         shared_variance=shared,
-        log_bayes_factor=float(total - np.log(2)),
+        log_bayes_factor=evidence,
     )
 
 
@@ -172,13 +180,13 @@ def _matching_variance(probability: np.ndarray, information: np.ndarray) -> np.n
     return probability * STRONG_VARIANCE / (1 + np.maximum(1 - probability, 0) * information * STRONG_VARIANCE)
 
 
-def _fit(matrix: GeneMatrix, shared: float, own_variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _fit(matrix: GeneMatrix, shared: float, variances: np.ndarray, offset: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The risk scores, and every gene's own effect. Those of all but the likeliest genes are too small to fit."""
-    factors, own = matrix.factors.scores, np.zeros(len(own_variance))
-    genes = matrix.best(own_variance, 2 * MOST_STRONG)
-    genes = genes[own_variance[genes] > 1e-6]
+    factors, own = matrix.factors.scores, np.zeros(len(variances))
+    genes = matrix.best(variances, 2 * MOST_STRONG)
+    genes = genes[variances[genes] > 1e-6]
     variables = np.vstack((matrix.take(genes), factors))
-    ridge = np.concatenate((1 / own_variance[genes], np.full(len(factors), 1 / shared)))
-    fit = fit_ridge(matrix.sets, variables, ridge, matrix.fixed, tolerance=1e-6)
+    ridge = np.concatenate((1 / variances[genes], np.full(len(factors), 1 / shared)))
+    fit = fit_ridge(matrix.sets, variables, ridge, matrix.fixed, offset, tolerance=1e-6)
     own[genes] = fit.genes[: len(genes)]
-    return fit.genes @ variables + fit.fixed @ matrix.fixed, own
+    return fit.genes @ variables + fit.fixed @ matrix.fixed + offset, own

@@ -166,7 +166,8 @@ def _step_table(loss: CoxLoss, steps: dict[str, np.ndarray]) -> pd.DataFrame:
 
 
 def _tuning(judge: Projection, loss: CoxLoss, size: int) -> dict[str, Any]:
-    return {
+    prior = {} if judge.informed is None else {"prior": judge.informed.weights.to_dict("records")}
+    return prior | {
         "log_bayes_factor": judge.reference.log_bayes_factor,
         "shared_variance": judge.reference.shared_variance,
         "strong_genes": int((judge.reference.probability > 0.5).sum()),
