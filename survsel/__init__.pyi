@@ -13,7 +13,6 @@ from .findings.formula import plot_coefficients as plot_coefficients
 from .findings.genes import plot_volcano as plot_volcano
 from .findings.nomogram import plot_nomogram as plot_nomogram
 from .findings.panels import plot_size_curve as plot_size_curve
-from .findings.pathways import plot_pathways as plot_pathways
 from .findings.risk_groups import plot_kaplan_meier as plot_kaplan_meier
 from .findings.risks import plot_heat_map as plot_heat_map
 from .findings.risks import plot_risks as plot_risks

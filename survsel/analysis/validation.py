@@ -220,11 +220,13 @@ def validate(
     """
     splitting = Splitting(folds, repeats, random_state, cv, groups)
     require_count("permutations", permutations, 0)
+    if gene_sets is not None and not isinstance(selector, CoxMethod):
+        raise InputError("Gene sets are tested beside a CoxSelector only.")
     if is_classifier(selector):
         from survsel.analysis.classification import validate_classifier
 
-        if permutations or times is not None or adjust or by or gene_sets is not None:
-            raise InputError("For class labels, there are no permutations, times, adjustment, subgroups or gene sets.")
+        if permutations or times is not None or adjust or by:
+            raise InputError("For class labels, validate has no permutations, times, adjustment or subgroups.")
         rivals = named_rivals(baselines) if isinstance(baselines, Mapping) else {}
         return validate_classifier(selector, X, y, splitting, rivals, n_jobs, progress)
 

@@ -19,6 +19,7 @@ from survsel.reporting.wording import event_name, gene_names, in_a_row, number, 
 
 FDR = 0.05
 CLOSE = 0.7  # the correlation at which a stand-in shares half of a gene's variance
+WIDEST = 100  # upper over lower limit; a gene that hardly anyone expresses would squeeze the plot
 _NO_FILTER = (
     "Do not filter genes by these p-values and then select or validate on the same patients: every figure would be "
     "optimistic. --filter-p repeats such a filter inside each fold."
@@ -61,7 +62,7 @@ class Genes(Finding):
             f"{counted(tests['z'].count(), 'gene')} go with the outcome at a false discovery rate (FDR) below {FDR}. "
             "The list's genes were chosen to predict together, so one may be useful although its own test is weak."
         )
-        caption = "Each dot is a gene. Above the dotted line, if there is one, the FDR is below 0.05."
+        caption = f"Above a level dotted line, the FDR is below {FDR}. Genes with very wide intervals are not shown."
         plot = Plot("volcano", plot_volcano(self), caption, "gene_tests")
         return [Section("Each gene by itself", [found, _NO_FILTER], plots=[plot], tables=[self._support()])]
 
@@ -101,6 +102,7 @@ def plot_volcano(result: Source, ax: Axes | None = None) -> Axes:
     """Every gene's own hazard ratio against its p-value, with the genes of the list marked."""
     found, ax = Genes.of(result), style.new_axes(ax)
     tests = found.gene_tests.dropna(subset="z")
+    tests = tests[(tests["upper"] / tests["lower"] < WIDEST) | tests["gene"].isin(found.gene_support["gene"])]
     ratio = tests["hazard_ratio"].to_numpy()
     height = -(np.log(2) + log_ndtr(-tests["z"].abs().to_numpy())) / np.log(10)  # also where p rounds to 0
     is_listed = tests["gene"].isin(found.gene_support["gene"]).to_numpy()

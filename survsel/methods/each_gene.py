@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from survsel.cohort.cohort import Cohort, Roles
+from survsel.cohort.cohort import Roles
 from survsel.cohort.frames import Names, as_names
 from survsel.cohort.intake import training_cohort
 from survsel.cox.each_variable import fit_each
 from survsel.cox.ridge import fit_unpenalised
-from survsel.cox.risk_sets import RiskSets
 from survsel.methods.gene_matrix import blocks
 from survsel.methods.training import Training
-from survsel.workers import one_thread
 
 
 def gene_tests(
@@ -77,13 +75,9 @@ def gene_tests(
     return table
 
 
-def tested_columns(cohort: Cohort) -> np.ndarray:
-    return np.union1d(cohort.candidates, cohort.forced)
-
-
 def gene_table(training: Training) -> pd.DataFrame:
     """The table of `gene_tests`. Forced genes are tested like the others, and nothing is adjusted for them."""
-    cohort, columns = training.cohort, tested_columns(training.cohort)
+    cohort, columns = training.cohort, np.union1d(training.cohort.candidates, training.cohort.forced)
     values = (training.standardised(columns[part]).values for part in blocks(len(cohort), len(columns)))
     table = cox_tests(training, values).set_axis(columns)
     if cohort.roles.candidates is None and len(columns) < len(cohort.genes):
@@ -106,17 +100,14 @@ def cox_tests(training: Training, variables: Iterable[np.ndarray]) -> pd.DataFra
     groups: dict[str, Any] = {"": slice(None)}
     if len(cohort.studies) > 1:
         groups |= {f"_{name}": cohort.study == name for name in cohort.studies}
-    with one_thread():
-        models = [_without_gene(sets, covariates, rows) for rows in groups.values()]
-        fits = [[fit_each(own, block[rows], *model) for rows, own, *model in models] for block in variables]
+    models = []
+    for rows in groups.values():
+        own = sets.among(rows)
+        fixed = own.centred(covariates[:, rows])
+        models.append((rows, own, fixed, fit_unpenalised(own, fixed).fixed))
+    fits = [[fit_each(own, block[rows], *model) for rows, own, *model in models] for block in variables]
     tables = [_figures(*fit).add_suffix(suffix) for suffix, fit in zip(groups, np.concatenate(fits, 2), strict=True)]
     return pd.concat(tables, axis=1)
-
-
-def _without_gene(sets: RiskSets, covariates: np.ndarray, rows: Any) -> tuple[Any, RiskSets, np.ndarray, np.ndarray]:
-    own = sets.among(rows)
-    fixed = own.centred(covariates[:, rows])
-    return rows, own, fixed, fit_unpenalised(own, fixed).fixed
 
 
 def _figures(coefficients: np.ndarray, variances: np.ndarray) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,7 @@ def require_genes(found: Sequence[Any], subject: str, cohort: Cohort) -> None:
         raise InputError(f"{subject} in common with these data, which have {listed(cohort.genes, 3)}. {_ADVICE}")
 
 
+@cache
 def tcga_tables() -> pd.DataFrame:
     """z by symbol, since a platform's numbered probes would pass for the Entrez IDs of the files."""
     from data_loaders.knowledge import tcga_statistics

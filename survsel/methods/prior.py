@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,11 +19,9 @@ from survsel.methods.overlap import GENES_COMPARED, agreement, cancers_that_saw,
 
 MOST_RECORDED = 10_000  # z-scores of one file, which keeps a signature small
 _TCGA = re.compile(r"tcga(?::(.*))?", re.IGNORECASE)
-_WHY = "which would make every figure optimistic"
 
 
-@dataclass(frozen=True, eq=False)
-class Prior:
+class Prior(NamedTuple):
     """``z`` has a row for each of the cohort's genes that a table knows, and a column for each table."""
 
     z: pd.DataFrame
@@ -69,7 +66,7 @@ def _unseen(z: pd.DataFrame, name: str, patients: Mapping[str, Cohort], notes: l
     is_seen, who = seen.any(axis=1), [key for key in patients if key and seen[key].any()]
     sign = f"some or all of {f'the patients of {listed(who)}' if who else 'these patients'}"
     if is_seen.all():
-        raise InputError(f"The prior {name} was computed from {sign}, to judge by its values, {_WHY}. Leave it out.")
+        raise InputError(f"By its values, the prior {name} was computed from {sign}, so no figure would be honest.")
     if is_seen.any():
         notes.append(f"The prior leaves out {listed(z.columns[is_seen])}, which by its values has seen {sign}.")
     return matched[""].loc[:, ~is_seen]
@@ -102,14 +99,14 @@ def _sample(z: pd.DataFrame, cohort: Cohort) -> dict[str, Any]:
     return {"genes": "\t".join(z.index), "z": {name: " ".join(map("{:.2f}".format, z[name])) for name in z}}
 
 
-def require_unseen(record: Mapping[str, Any], cohort: Cohort) -> None:
+def require_unseen(tuning: Mapping[str, Any], cohort: Cohort) -> None:
     """Refuse to judge a signature on patients whom its prior saw."""
-    seen = []
-    for sample in record["samples"]:
+    record, seen = tuning.get("prior_record", {}), []
+    for sample in record.get("samples", ()):
         values = {name: np.array(text.split(), float) for name, text in sample["z"].items()}
         found = agreement(cohort, by_gene_of(cohort, pd.DataFrame(values, sample["genes"].split("\t"))))
         seen += list(found.index[found["saw"]])
-    if record["tcga"]:
+    if record.get("tcga"):
         cancers = cancers_that_saw(cohort, by_gene_of(cohort, tcga_tables()), record["tcga_left_out"])
         seen += [f"TCGA's {cancer}" for cancer in record["tcga"] if cancer in cancers]
     if seen:

@@ -19,7 +19,7 @@ from survsel.reporting.finding import Finding, Settings, Verdict
 from survsel.reporting.wording import gene_names
 from survsel.storage.files import PathName
 from survsel.storage.folder import results_folder
-from survsel.storage.tables import write_ranks, write_tables
+from survsel.storage.tables import write_csv, write_tables
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -193,7 +193,7 @@ class Selection(Result):
     def write(self, staging: Path) -> None:
         super().write(staging)
         if "gene_tests" in self.tables:
-            write_ranks(ranked(self.tables["gene_tests"]), staging / "gene_tests.rnk")
+            write_csv(ranked(self.tables["gene_tests"]).reset_index(), staging / "gene_tests.rnk", "\t", header=False)
         for name, signature in self.baselines.items():
             signature.save(staging / f"{name}_signature.json")
 

@@ -31,7 +31,7 @@ def _cell(value: object) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def cells(column: pd.Series) -> list[str]:
+def _cells(column: pd.Series) -> list[str]:
     """The text of each value in a file."""
     if column.dtype != float or column.empty:
         return [_cell(value) for value in column]
@@ -43,22 +43,16 @@ def cells(column: pd.Series) -> list[str]:
     return texts
 
 
-def write_csv(frame: pd.DataFrame, path: PathName) -> None:
+def write_csv(frame: pd.DataFrame, path: PathName, separator: str = ",", header: bool = True) -> None:
     """Write UTF-8 with commas, one header row, no index, ``NA``, ``TRUE`` and ``FALSE``, and floats in full.
 
     Text that a spreadsheet would run as a formula gains one leading apostrophe.
     """
     with whole_file(path) as aside, aside.open("w", encoding="utf-8", newline="") as stream:
-        stream.write(",".join(map(_cell, frame.columns)) + "\n")
-        rows = zip(*(cells(column) for _, column in frame.items()), strict=True)
-        stream.writelines(",".join(row) + "\n" for row in rows)
-
-
-def write_ranks(ranks: pd.Series, path: PathName) -> None:
-    """Write GSEA's RNK format: a name, a tab and a number on each line."""
-    rows = zip(cells(ranks.index.to_series()), cells(ranks), strict=True)
-    with whole_file(path) as aside:
-        aside.write_text("".join(f"{name}\t{value}\n" for name, value in rows), encoding="utf-8", newline="")
+        if header:
+            stream.write(separator.join(map(_cell, frame.columns)) + "\n")
+        rows = zip(*(_cells(column) for _, column in frame.items()), strict=True)
+        stream.writelines(separator.join(row) + "\n" for row in rows)
 
 
 def write_tables(tables: Mapping[str, pd.DataFrame], folder: PathName) -> None:

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from data_loaders import read_cohort
 from data_loaders.knowledge import read_gene_sets
-from survsel import CoxSelector, InputError, describe, gene_tests, plot_pathways
+from survsel import CoxSelector, InputError, describe, gene_tests
 from survsel.cli.main import main
 
 
@@ -34,7 +34,6 @@ def test_a_set_is_tested_as_the_mean_of_its_standardised_genes(make_platforms):
     assert "fewer than 5" in table.loc["small", "note"]
     correlation = np.corrcoef(means["some"], result.tables["risk_scores"]["gene_score"])[0, 1]
     assert table.loc["some", "score_correlation"] == pytest.approx(correlation, abs=0.01)
-    np.testing.assert_allclose(plot_pathways(result).collections[1].get_offsets()[:, 0], expected["hazard_ratio"])
 
 
 def test_shuffled_outcomes_in_a_real_matrix_show_no_pathway(lung):

@@ -156,9 +156,9 @@ def test_a_tcga_test_cohort_loses_its_column_and_apply_refuses_it(shared_data, t
         raise DataError("Could not download it.")
 
     monkeypatch.setattr(downloads, "fetch", offline)
-    assert any("could not be checked" in warning for warning in apply(selector, other, **how).warnings)
+    tcga_tables.cache_clear()
     with pytest.raises(InputError, match="Could not download"):
-        apply(selector, atlas, **how)
+        apply(selector, other, **how)
 
 
 def test_tcgas_files_become_signed_z_by_symbol(shared_data, run_r):
