@@ -3,8 +3,9 @@
 FOLDER holds further real cohorts, as NAME.expression.tsv.gz and NAME.clinical.csv (sample, time, status, ...).
 """
 
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -14,8 +15,13 @@ import pandas as pd
 from benchmarks.cohorts import outcomes, simulated
 from benchmarks.timing import best_time
 from data_loaders import load
+from survsel.cohort.cohort import Roles
+from survsel.cohort.hgnc import human_genes
+from survsel.cohort.intake import as_cohort
 from survsel.cohort.leaks import find_non_genes
+from survsel.cohort.names import find_names
 from survsel.cohort.outcome import Outcome
+from survsel.cohort.patients import without_shared
 from survsel.cohort.repeats import find_repeats
 from survsel.evaluation.shifts import find_outliers, find_shifts
 from survsel.model.fingerprints import Fingerprints
@@ -75,6 +81,14 @@ def applying_alarms(cohort: Cohort, old: int, new: int, rng: np.random.Generator
     }
 
 
+def between_cohorts() -> Iterator[tuple[str, Callable[[], object]]]:
+    by_entrez = {key[1:]: symbol for key, (symbol, _) in human_genes().items() if re.fullmatch(r"X\d+", key)}
+    ids, symbols = list(by_entrez)[:20_000], list(by_entrez.values())[:20_000]
+    yield "Match 20,000 symbols to Entrez IDs", partial(find_names, symbols, ids, refuse_ties=False)
+    cohorts = {str(seed): as_cohort(*simulated(200, 20_000, seed), Roles()) for seed in range(20)}
+    yield "Find shared patients in 20 cohorts of 200 x 20,000", partial(without_shared, cohorts)
+
+
 def main(folder: Path | None) -> None:
     rng, real = np.random.default_rng(0), list(real_cohorts(folder))
     sizes = [(rng.choice([50, 150, 500]), rng.choice([1, 2, 5, 20, 100, 500])) for _ in range(600)]
@@ -97,6 +111,9 @@ def main(folder: Path | None) -> None:
         values, outcome = X.to_numpy(), Outcome(y["event"], np.ceil(y["time"] * 40))
         calls = partial(find_non_genes, values, X.columns, outcome), partial(find_repeats, values, outcome)
         print(f"| {patients:,} x {genes:,} |", *(f"{1e3 * best_time(call, 2):.0f} |" for call in calls))
+    print("\n| Between cohorts | ms |\n|---|---|")
+    for task, call in between_cohorts():
+        print(f"| {task} | {1e3 * best_time(call, 2):.0f} |")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -11,9 +12,8 @@ from survsel.cohort import vocabulary
 from survsel.cohort.chance import MOST_SAMPLES, evenly, is_common
 from survsel.cohort.cohort import Cohort
 from survsel.cohort.levels import is_text
-from survsel.cohort.names import is_accession, patient_key
 from survsel.cohort.outcome import Outcome
-from survsel.cohort.repeats import COMPARED_GENES, are_replicates, find_repeats, find_shared, link_rows
+from survsel.cohort.repeats import COMPARED_GENES, Compared, are_replicates, find_repeats, find_shared, link_rows
 from survsel.errors import InputError, counted, listed
 
 # A column of patients has few samples for each, most of which agree in their outcome, as chance would seldom have it.
@@ -112,8 +112,9 @@ def without_shared(cohorts: Mapping[str, Cohort]) -> dict[str, Cohort]:
     A cohort without outcomes enters no figure, so it keeps everyone.
     """
     kept = dict(cohorts)
+    compared = cache(Compared)
     for first, second in combinations([name for name, cohort in kept.items() if cohort.survival is not None], 2):
-        later, shared = kept[second], _shared_with(kept[second], kept[first])
+        later, shared = kept[second], _shared_with(compared(kept[second]), compared(kept[first]))
         if shared.all():
             raise InputError(f"Every patient of {second} is in {first} too. Leave out one of the two cohorts.")
         if shared.any():
@@ -126,10 +127,10 @@ def without_shared(cohorts: Mapping[str, Cohort]) -> dict[str, Cohort]:
     return kept
 
 
-def _shared_with(cohort: Cohort, other: Cohort) -> np.ndarray:
-    ours, theirs = (pd.Index(map(patient_key, one.ids)) for one in (cohort, other))
+def _shared_with(cohort: Compared, other: Compared) -> np.ndarray:
+    ours, theirs = cohort.patients, other.patients
     same_id = ours.isin(theirs)
-    shared = same_id & np.array([is_accession(name) for name in ours])
+    shared = same_id & cohort.has_accession
     # P1 of one cohort is P1 of another only if most such pairs have the same outcome.
     own = cohort.outcome[same_id, None]
     alike = (own.event == other.outcome.event) & np.isclose(other.outcome.time, own.time, rtol=0.02)

@@ -1,6 +1,7 @@
 """Finds the samples that come from one patient, by their values and outcome."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import bdtr, bdtrc
 
 from survsel.cohort.chance import (
@@ -14,6 +15,7 @@ from survsel.cohort.chance import (
     resolution,
 )
 from survsel.cohort.cohort import Cohort
+from survsel.cohort.names import is_accession, patient_key
 from survsel.cohort.outcome import Outcome
 
 _FEWEST_SAMPLES, _FEWEST_GENES = 8, 5
@@ -59,23 +61,45 @@ def are_replicates(values: np.ndarray, first_rows: np.ndarray) -> np.ndarray:
     return is_close & ~np.asarray(is_systematic)
 
 
-def find_shared(a: Cohort, b: Cohort) -> np.ndarray:
+class Compared:
+    """A cohort with what comparing it needs, worked out once however many others it is compared with."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        self.cohort, self.outcome, self.genes = cohort, cohort.outcome, cohort.genes[cohort.candidates]
+        self.patients = pd.Index(map(patient_key, cohort.ids))
+        self.has_accession = np.array([is_accession(name) for name in self.patients])
+        self._taken = np.empty(0, object)
+
+    def spread(self, genes: np.ndarray) -> np.ndarray:
+        """Of these genes, which `ranks` then chooses from. Cohorts on one platform ask for the same each time."""
+        if not np.array_equal(genes, self._taken):
+            self._taken, self._values = genes, self.cohort.values(self.cohort.genes.get_indexer(genes))
+            self._spread, self._is_ranked = _spread(self._values), np.zeros(len(genes), bool)
+        return self._spread
+
+    def ranks(self, chosen: np.ndarray) -> np.ndarray:
+        new = chosen[~self._is_ranked[chosen]]
+        self._values[:, new], self._is_ranked[new] = centred_ranks(self._values[:, new]), True
+        return self._values[:, chosen]
+
+
+def find_shared(a: Compared, b: Compared) -> np.ndarray:
     """(pairs, 2): the places in ``a`` and in ``b`` of the same patient.
 
     The platforms and scales may differ. Times are in one unit, but may be rounded differently.
     """
-    if len(a) < len(b):
+    size_a, size_b = len(a.outcome), len(b.outcome)
+    if size_a < size_b:
         return find_shared(b, a)[:, ::-1]
-    genes = evenly(a.genes[a.candidates].intersection(b.genes[b.candidates]).to_numpy(), COMPARED_GENES)
-    if len(a) < _FEWEST_SAMPLES or len(b) < 2 or len(genes) < _FEWEST_GENES:
+    genes = evenly(a.genes.intersection(b.genes).to_numpy(), COMPARED_GENES)
+    if size_a < _FEWEST_SAMPLES or size_b < 2 or len(genes) < _FEWEST_GENES:
         return np.empty((0, 2), int)
-    ours, theirs = (cohort.values(cohort.genes.get_indexer(genes)) for cohort in (a, b))
-    chosen = np.argsort(-_spread(ours) * _spread(theirs))[:_GENES]
-    profiles = _profiles(np.vstack((centred_ranks(ours[:, chosen]), centred_ranks(theirs[:, chosen]))))[0]
+    chosen = np.argsort(-a.spread(genes) * b.spread(genes))[:_GENES]
+    profiles = _profiles(np.vstack((a.ranks(chosen), b.ranks(chosen))))[0]
     rounding = max(resolution(a.outcome.time), resolution(b.outcome.time))
     found = []
-    for rows in np.array_split(np.arange(len(b)), len(b) // _BLOCK + 1):
-        neighbours, closest = nearest(_distances(profiles[len(a) + rows], profiles[: len(a)]))
+    for rows in np.array_split(np.arange(size_b), size_b // _BLOCK + 1):
+        neighbours, closest = nearest(_distances(profiles[size_a + rows], profiles[:size_a]))
         # A month is 30 days to some and 30.44 to others.
         agrees = np.abs(b.outcome.time[rows, None] - a.outcome.time) <= 0.99 * rounding + 0.02 * a.outcome.time
         agrees &= b.outcome.event[rows, None] == a.outcome.event
@@ -83,7 +107,7 @@ def find_shared(a: Cohort, b: Cohort) -> np.ndarray:
     neighbours, closest, agrees, share = map(np.concatenate, zip(*found, strict=True))
     is_shared = _count_copies(closest, agrees, share, len(chosen), copies=1) > 0
     # One of the cohorts may have followed the patient for longer.
-    is_shared |= _count_copies(closest, np.ones_like(agrees), np.ones(len(b)), len(chosen), copies=1) > 0
+    is_shared |= _count_copies(closest, np.ones_like(agrees), np.ones(size_b), len(chosen), copies=1) > 0
     return np.column_stack((neighbours[is_shared, 0], np.flatnonzero(is_shared)))
 
 

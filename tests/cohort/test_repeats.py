@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from survsel.cohort.cohort import Cohort, Roles
 from survsel.cohort.intake import admit
 from survsel.cohort.outcome import Outcome
-from survsel.cohort.repeats import are_replicates, find_repeats, find_shared
+from survsel.cohort.repeats import Compared, are_replicates, find_repeats, find_shared
 
 
 def cohort(patients=80, genes=200, seed=0, years=False):
@@ -81,5 +81,6 @@ def test_patients_are_found_on_another_platform(shared):
     other = 2 ** ((values[rows] + rng.normal(0, 0.6, (len(rows), 200))) * rng.uniform(0.5, 2, 200))
     a, b = pd.DataFrame(values[:100]), pd.DataFrame(other).iloc[:, ::-1].drop(columns=range(20))
     outcomes = Outcome(event[:100], time[:100]), Outcome(event[rows], (time[rows] / 30.44).round() * 30.44)
-    pairs = find_shared(*(Cohort.of(X.to_numpy(), X.columns, X[[]], y) for X, y in zip((a, b), outcomes, strict=True)))
+    cohorts = (Cohort.of(X.to_numpy(), X.columns, X[[]], y) for X, y in zip((a, b), outcomes, strict=True))
+    pairs = find_shared(*map(Compared, cohorts))
     assert pairs.tolist() == [[100 - shared + row, row] for row in range(shared)]
