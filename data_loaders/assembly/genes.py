@@ -41,11 +41,22 @@ def gene_values(
     names = _as_known(_keep_dates_apart(names, account), known, table.name, account)
     repeated = names[names.duplicated(keep=False)]
     if len(repeated):
+        _refuse_mutations(table.values[np.ix_(rows, repeated.index)], repeated, table.name)
         means = average_probes(table.values[np.ix_(rows, repeated.index)], pd.factorize(repeated)[0])
         table.values[np.ix_(rows, repeated.drop_duplicates().index)] = means
         account.say_each("Averaged the rows of {}, without any that never varies", "repeated gene", repeated.unique())
     first = names.drop_duplicates()
     return shrink(table.values, rows, first.index.to_numpy()), list(first)
+
+
+def _refuse_mutations(values: np.ndarray, names: pd.Series, file: str) -> None:
+    """A gene's mutations must not be averaged with its expression. Counts and their logs are often 1 by themselves."""
+    is_flag = ((values == 0) | (values == 1) | np.isnan(values)).all(axis=0)
+    both = set(names[is_flag & ((values == 1).sum(axis=0) > 2)]) & set(names[~is_flag])
+    if both and np.mean(values[:, ~is_flag] == 1) < 0.002:
+        raise DataError(
+            f"{file} has {listed(sorted(both))} both as expression and as 0 or 1. End a mutation's name in _mut."
+        )
 
 
 def _refuse_strays(matrix: Matrix, rows: np.ndarray, names: pd.Series) -> None:

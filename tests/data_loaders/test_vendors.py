@@ -182,3 +182,8 @@ def test_cohorts_are_pooled_under_the_first_ones_names(X, outcome, save):
     assert list(data.X) == names["a"]
     np.testing.assert_allclose(data.X[12:], values)
     assert data.account.renamed == {f"b: {new}": old for old, new in zip(*names.values(), strict=True)}
+
+
+def test_a_genes_mutations_are_not_averaged_with_its_expression(X, read):
+    with pytest.raises(DataError, match="TP53 both as expression and as 0 or 1"):
+        read(pd.concat([X, (X[["TP53"]] > 8) * 1], axis=1).T)
