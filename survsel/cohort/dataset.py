@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survsel.cohort.origin import ENDPOINTS, TRANSFORMS, Origin, Preparation
+from survsel.cohort.origin import ENDPOINTS, Origin, Preparation, described
 from survsel.cohort.outcome import Outcome
 from survsel.errors import DataError, counted, listed
 
@@ -189,7 +189,7 @@ class Dataset:
             endpoint = ENDPOINTS[origin.endpoint].name if origin.endpoint else "an unnamed endpoint"
             rivals = f", with {counted(self.competing.sum(), 'competing event')}" if self.competing.any() else ""
             parts.append(f"{endpoint} in {origin.time_unit or 'an unknown unit'}{rivals}")
-        parts.append(TRANSFORMS.get(self.preparation.get("transform", ""), "values as given"))
+        parts.append(described(self.preparation))
         return [f"{self.name}: {'; '.join(parts)}."]
 
     def subset(self, kept: np.ndarray) -> "Dataset":

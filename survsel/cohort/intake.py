@@ -14,7 +14,7 @@ from survsel.cohort.frames import annotations_of, as_frame, as_numbers, columns_
 from survsel.cohort.leaks import CONTROL, find_non_genes, require_known_at_start
 from survsel.cohort.levels import stratum_labels
 from survsel.cohort.names import find_names
-from survsel.cohort.origin import REPLICATES, TRANSFORMS, Origin, Preparation
+from survsel.cohort.origin import REPLICATES, Origin, Preparation, described
 from survsel.cohort.outcome import checked_outcome, field_names, named_in
 from survsel.cohort.patients import first_samples, with_own_ids, without_shared
 from survsel.cohort.pooling import common_preparation, unlike_follow_up
@@ -212,17 +212,17 @@ def _on_log_scale(cohort: Cohort, replay: Preparation | None, only_scored: bool,
                 _question(sample, transform, replay, cohort.account)
             # In a larger cohort another scale shows by itself, and may be meant.
             if transform == "none" and replay and "genes" in replay and len(study) < FEWEST:
-                require_per_million(study.values(cohort.candidates), replay["genes"], is_own)
+                require_per_million(study.values(cohort.candidates), replay, is_own)
         # Of a table in Python that needs no transform, nobody knows what it has had.
         is_known = is_own or cohort.roles.transform != "auto"
         preparation: Preparation = {"transform": "none"} if is_known else {}
         if transform != "none":
             matrix = matrix.copy() if matrix is cohort.matrix and not is_own else matrix
             values = matrix if len(study) == len(matrix) else matrix[study.rows]
-            preparation = transform_in_place(values, is_gene, transform, replay)
+            preparation = transform_in_place(values, is_gene, transform, replay, cohort.roles.transform != "auto")
             if values is not matrix:
                 matrix[study.rows] = values
-            cohort.account.note(f"Applied {TRANSFORMS[transform]}{name and f' to {name}'}, {why}.")
+            cohort.account.note(f"Applied {described(preparation)}{name and f' to {name}'}, {why}.")
         elif is_own:
             cohort.account.say(f"Applied no transform, {why or 'as the values look logged already'}.")
         preparations.append(preparation)

@@ -41,7 +41,14 @@ class Preparation(TypedDict, total=False):
 
     transform: Literal["none", "log2", "logcpm", "ct"]
     genes: int
+    added: int  # to counts per million before the log, if not 1
     if_unlogged: bool  # in a replay alone: the values may come logged already
+
+
+def described(preparation: Preparation) -> str:
+    """The transform as a formula."""
+    formula = TRANSFORMS.get(preparation.get("transform", ""), "values as given")
+    return formula.replace("+ 1", f"+ {preparation.get('added', 1)}")
 
 
 @dataclass(frozen=True)

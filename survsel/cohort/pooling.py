@@ -13,7 +13,7 @@ from survsel.cohort.cohort import Cohort
 from survsel.cohort.dataset import Account
 from survsel.cohort.levels import is_text, level_key, level_text, typed
 from survsel.cohort.names import PROBE_RULE, average_probes, find_names, r_name, spelling_key
-from survsel.cohort.origin import DAYS_IN, ENDPOINTS, Origin, Preparation
+from survsel.cohort.origin import DAYS_IN, ENDPOINTS, Origin, Preparation, described
 from survsel.cohort.outcome import Outcome
 from survsel.cohort.patients import with_own_ids, without_shared
 from survsel.cohort.transform import CT_DOUBT
@@ -97,7 +97,8 @@ def stack(cohorts: Cohorts, genes: pd.Index) -> Cohort:
 
 def common_preparation(preparations: Sequence[Preparation]) -> Preparation:
     """What a new cohort must repeat. Of several cohorts, that is only an assay's own transform that they all had."""
-    if len(preparations) == 1 or {one.get("transform") for one in preparations} in ({"logcpm"}, {"ct"}):
+    is_alike = len(set(map(described, preparations))) == 1
+    if len(preparations) == 1 or (is_alike and preparations[0].get("transform") in ("logcpm", "ct")):
         return min(preparations, key=lambda one: one.get("genes", 0))
     return {}
 

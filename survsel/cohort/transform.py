@@ -96,13 +96,13 @@ def choose_transform(sample: np.ndarray, replay: Preparation | None, is_file: bo
 
 
 def transform_in_place(
-    values: np.ndarray, is_gene: np.ndarray, transform: str, replay: Preparation | None
+    values: np.ndarray, is_gene: np.ndarray, transform: str, replay: Preparation | None, is_asked: bool = False
 ) -> Preparation:
     """Transform the columns that are genes, and return the preparation that repeats it."""
     preparation = cast(Preparation, {"transform": transform})
     if transform == "none":
         return preparation
-    lowest = np.fmin.reduce(values)[is_gene]
+    lowest, added = np.fmin.reduce(values)[is_gene], 1
     if transform == "ct":
         _refuse_codes(values[:, is_gene])
         np.negative(values, out=values)
@@ -122,16 +122,34 @@ def transform_in_place(
                 "training. Give the whole count matrix, with the genes that training had."
             )
         totals = values.sum(axis=1, where=is_gene & ~np.isnan(values), keepdims=True)
+        if replay:
+            added = replay.get("added", 1)
+        elif not is_asked:
+            added = _added_to(sample_of(values, np.arange(len(values)), np.flatnonzero(is_gene)), totals)
+        if added > 1:
+            preparation["added"] = added
         values *= 1e6 / np.where(totals > 0, totals, 1)
     with np.errstate(invalid="ignore", divide="ignore"):  # in the columns that are no genes
-        np.log2(np.add(values, 1, out=values), out=values)
+        np.log2(np.add(values, added, out=values), out=values)
     return preparation
 
 
-def require_per_million(values: np.ndarray, genes: int, is_file: bool) -> None:
-    """Refuse logged values that may still carry their depth, if training's were counts per million over ``genes``."""
-    totals = np.nansum(np.exp2(np.minimum(values, LARGEST_LOG)) - 1, axis=1)
-    if (is_file or values.shape[1] >= genes / 2) and (np.abs(np.log2(np.maximum(totals, 1) / 1e6)) > 0.3).any():
+def _added_to(counts: np.ndarray, totals: np.ndarray) -> int:
+    """What is added before the log. The log of a faint gene falls with depth unless that is worth two reads or more.
+
+    A power of ten lets like cohorts agree.
+    """
+    if np.mean(counts <= 2) < 0.01 or not totals.any():
+        return 1
+    return int(10 ** max(np.ceil(np.log10(2e6 / np.quantile(totals[totals > 0], 0.1))), 0))
+
+
+def require_per_million(values: np.ndarray, replay: Preparation, is_file: bool) -> None:
+    """Refuse logged values that may still carry their depth, if training's were counts per million."""
+    totals = np.nansum(np.exp2(np.minimum(values, LARGEST_LOG)) - replay.get("added", 1), axis=1)
+    if (is_file or values.shape[1] >= replay["genes"] / 2) and (
+        np.abs(np.log2(np.maximum(totals, 1) / 1e6)) > 0.3
+    ).any():
         raise InputError(
             "These values were logged already, but they do not add up to a million, as training's counts per million "
             "did. Give the raw counts of all genes or, if these are log counts per million, pass --transform none."

@@ -11,11 +11,11 @@ from survsel.cohort.intake import training_cohort
 from survsel.errors import InputError
 
 
-def sequenced(seed=0, patients=150, genes=300, effect=0.0):
+def sequenced(seed=0, patients=150, genes=300, effect=0.0, level=5):
     """Counts at depths that differ tenfold. The hazard follows five genes by ``effect``, or else the depth."""
     rng = np.random.default_rng(seed)
     depth, own = rng.uniform(0, np.log(10), patients), rng.normal(size=(patients, genes))
-    levels = np.random.default_rng(0).normal(5, 1, genes)
+    levels = np.random.default_rng(0).normal(level, 1, genes)
     counts = rng.poisson(np.exp(levels + 0.4 * own + depth[:, None]))
     death = rng.exponential(np.exp(-effect * own[:, :5].sum(axis=1) if effect else -1.5 * depth))
     X = pd.DataFrame(counts, [f"S{seed}-{row}" for row in range(patients)], [f"GN{n}" for n in range(genes)])
@@ -69,6 +69,17 @@ def test_depth_is_not_taken_for_biology_and_hides_no_gene():
     assert CoxSelector().fit(np.log2(X + 1), y).score(np.log2(new + 1), outcome) > 0.65
     found = CoxSelector(n_genes=5).fit(*sequenced(3, effect=0.8)).signature_.genes
     assert set(found) == {f"GN{n}" for n in range(5)}
+
+
+def test_faint_genes_do_not_bring_depth_back(tmp_path):
+    (X, y), (new, outcome) = sequenced(1, level=1), sequenced(2, patients=600, level=1)
+    selector = CoxSelector().fit(X, y)
+    assert selector.score(new, outcome) == pytest.approx(0.5, abs=0.05)
+    plain = read_cohort(written(tmp_path, "e.csv", X), written(tmp_path, "c.csv", y), transform="logcpm")
+    assert CoxSelector().fit(plain).score(new, outcome) > 0.58
+    selector.signature_.save(tmp_path / "s.json")
+    stored, deep = Signature.load(tmp_path / "s.json"), 1000 * new[:1]
+    np.testing.assert_allclose(risks(stored, deep), selector.predict(new)[:1])
 
 
 @pytest.mark.parametrize("cohorts", [1, 2])
