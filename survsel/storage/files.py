@@ -13,12 +13,17 @@ PathName = str | PathLike[str]
 
 
 @contextmanager
-def whole_file(path: PathName) -> Iterator[Path]:
-    """Give a temporary path with the same suffix, which replaces ``path`` if the block succeeds."""
+def whole_file(path: PathName, private: bool = False) -> Iterator[Path]:
+    """Give a temporary path with the same suffix, which replaces ``path`` if the block succeeds.
+
+    A ``private`` file is readable by its owner alone, from its first byte.
+    """
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".partial-{uuid4().hex}{target.suffix}")
     try:
+        if private:
+            partial.touch(0o600, exist_ok=False)
         yield partial
         partial.replace(target)
     finally:
@@ -38,7 +43,7 @@ def plain(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int) else str(value)
 
 
-def write_json(content: Any, path: PathName) -> None:
+def write_json(content: Any, path: PathName, private: bool = False) -> None:
     """Write strict, indented UTF-8 JSON."""
-    with whole_file(path) as partial:
+    with whole_file(path, private) as partial:
         partial.write_text(json.dumps(plain(content), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")

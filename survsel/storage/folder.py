@@ -11,7 +11,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -22,6 +22,7 @@ from survsel.storage.files import PathName, write_json
 
 RECORD = "run.json"
 STUDY_COMMANDS = ("compare", "reproduce")
+_SCRATCH_PARTS = {"lock", "new", "old", "shown", "link"}
 
 
 class _Versions(msgspec.Struct):
@@ -93,6 +94,8 @@ def results_folder(
     folder, read = Path(path), [Path(file).expanduser() for file in inputs]
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder for the results.")
+    for other in folder.glob(".partial-????????"):
+        _clear_if_abandoned(other)
     _replaceable(folder, [RECORD, *expected], overwrite, command, read)
     with _scratch_folder(folder) as scratch:
         staging = scratch / "new"
@@ -102,10 +105,7 @@ def results_folder(
         record_files(staging, command, sorted(names))
         written = [*sorted(names - {RECORD}), RECORD]
         earlier = _replaceable(folder, written, overwrite, command, read + _recorded_inputs(staging, folder))
-        _move_all(
-            [(folder / name, scratch / "old" / name) for name in earlier]
-            + [(staging / name, folder / name) for name in written]
-        )
+        _switch(scratch, earlier, written)
 
 
 def stored_runs(folder: PathName) -> list[Path]:
@@ -174,39 +174,66 @@ def _scratch_folder(folder: Path) -> Iterator[Path]:
     """A hidden folder inside ``folder``. It holds a lock, which the system frees if the process is killed."""
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
+    scratch = Path(mkdtemp(prefix=".partial-", dir=folder))
     try:
-        for other in folder.glob(".partial-????????/new"):
-            _clear_if_abandoned(other.parent)
-        with TemporaryDirectory(prefix=".partial-", dir=folder) as scratch, FileLock(Path(scratch, "lock")):
-            yield Path(scratch)
+        with FileLock(scratch / "lock"):
+            yield scratch
     finally:
+        _clear_if_abandoned(scratch)
         if is_new and not any(folder.iterdir()):
             folder.rmdir()
 
 
+def _switch(scratch: Path, earlier: list[str], written: list[str]) -> None:
+    """Make the folder show the new run in place of the old, in one step, until `_settle` moves its files in.
+
+    Every result first becomes a link through ``shown``, which leads to the old run and is then turned to the new.
+    Swapping the folder itself would move the user's files too, and strand a shell that stands in it.
+    """
+    folder, old, shown = scratch.parent, scratch / "old", scratch / "shown"
+    for name in earlier:
+        (old / name).parent.mkdir(parents=True, exist_ok=True)
+    try:
+        for name in earlier:
+            os.link(folder / name, old / name)
+        shown.symlink_to("old", target_is_directory=True)
+    except OSError:
+        # On a disk without links, a kill can leave part of a run in view. The next run makes it whole again.
+        for name in earlier:
+            (old / name).unlink(missing_ok=True)
+            (folder / name).replace(old / name)
+        (scratch / "new").replace(shown)
+        return
+    for path, target in [*((folder / name, shown / name) for name in {*earlier, *written}), (shown, scratch / "new")]:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (scratch / "link").symlink_to(os.path.relpath(target, path.parent), target_is_directory=path == shown)
+        (scratch / "link").replace(path)
+
+
+def _settle(scratch: Path) -> None:
+    """Move in the files of the run that is shown. This can be repeated, and replaces nothing but `_switch`'s links."""
+    sides = [scratch / name for name in ("old", "new", "shown")]
+    source = scratch / ("shown" if (scratch / "shown").exists() else "old")
+    for name in {file.relative_to(side) for side in sides for file in side.rglob("*") if file.is_file()}:
+        path = scratch.parent / name
+        is_link = path.is_symlink() and scratch.name in path.readlink().parts
+        if (source / name).exists() and (is_link or not os.path.lexists(path)):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            (source / name).replace(path)
+        elif is_link:
+            path.unlink()
+    # The old run goes first, since without ``shown`` it would be taken for the one to keep.
+    shutil.rmtree(scratch / "old", ignore_errors=True)
+
+
 def _clear_if_abandoned(scratch: Path) -> None:
+    if not scratch.is_dir() or not set(os.listdir(scratch)) <= _SCRATCH_PARTS:
+        return
     try:
         with FileLock(scratch / "lock", timeout=0):
-            # A run that was killed while moving its files may have put earlier results there.
-            holds_results = (scratch / "old").exists()
+            _settle(scratch)
     except Timeout:
         raise InputError(
             f"Another run is writing to {scratch.parent}. Wait for it, or choose another folder."
         ) from None
-    if not holds_results:
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
-    """Make every move, or undo those made."""
-    begun = []
-    try:
-        for source, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            begun.append((source, target))
-            source.replace(target)
-    except BaseException:
-        for source, target in reversed(begun):
-            if not source.exists():
-                target.replace(source)
-        raise
+    shutil.rmtree(scratch, ignore_errors=True)

@@ -1,3 +1,4 @@
+import itertools
 import os
 import shutil
 import subprocess
@@ -102,6 +103,63 @@ def test_a_killed_runs_staging_is_cleared_and_a_live_one_left(tmp_path):
     assert len(list(tmp_path.glob(".partial-*"))) == 1
     write_run(tmp_path, ["a"])
     assert sorted(os.listdir(tmp_path)) == ["a", "run.json"]
+
+
+KILLED = """
+import os, signal, sys
+from survsel.storage.folder import results_folder
+
+left = int(sys.argv[1])
+
+def count(event, arguments):
+    global left
+    if event in ("os.link", "os.symlink") and sys.argv[2] == "no links":
+        raise PermissionError
+    if event in ("os.rename", "os.link", "os.symlink", "os.remove", "os.rmdir", "os.mkdir"):
+        if not left:
+            os.kill(os.getpid(), signal.SIGKILL)
+        left -= 1
+
+with results_folder(".", True, "select") as staging:
+    for name in "a", "c", "plots/d":
+        (staging / name).parent.mkdir(exist_ok=True)
+        (staging / name).write_text("a c plots/d")
+    sys.addaudithook(count)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="there is no kill -9")
+@pytest.mark.parametrize("disk", ["links", "no links"])
+@pytest.mark.parametrize("first", [["a", "b", "plots/e"], None])
+def test_a_kill_before_any_change_to_the_disk_leaves_one_whole_run(tmp_path, disk, first):
+    def in_view(folder):
+        return {name: content for name, content in contents(folder).items() if not name.startswith(".partial")}
+
+    def prepared(name):
+        (folder := tmp_path / name).joinpath("plots").mkdir(parents=True)
+        (folder / "plots" / "mine").write_text("notes")
+        if first:
+            write_run(folder, first)
+        return folder
+
+    old, finished = contents(prepared("old")), prepared("new")
+    write_run(finished, ["a", "c", "plots/d"], overwrite=True)
+    new, seen = contents(finished), []
+    for step in itertools.count():
+        folder = prepared(str(step))
+        status = subprocess.run([sys.executable, "-c", KILLED, str(step), disk], cwd=folder).returncode
+        assert status in (0, -9)
+        assert disk == "no links" or in_view(folder) in (old, new)
+        with pytest.raises(KeyError):
+            write_run(folder, ["a"], overwrite=True, failure=KeyError)
+        seen.append([old, new].index(contents(folder)))
+        write_run(folder, ["a", "c", "plots/d"], overwrite=True)
+        assert contents(folder) == new
+        assert sorted(os.listdir(folder)) == sorted(os.listdir(finished))
+        if status == 0:
+            break
+    assert seen == sorted(seen)
+    assert set(seen) == {0, 1}
 
 
 def test_to_csv_replaces_a_whole_run_with_its_report_and_no_other_commands(tmp_path, make_cohort):
