@@ -6,13 +6,16 @@ import numpy as np
 
 from survsel.evaluation.external import Scored
 from survsel.model.fingerprints import Fingerprints
+from survsel.model.rounding import FEWEST_SHOWN, rounded_baselines, rounded_cutoffs, shareable
 from survsel.model.signature import FEWEST_TO_SCALE, Signature, cohort_scaling
-from survsel.model.survival import cutoffs, estimate_baselines
 
 
 def adapted(scored: Scored, name: str) -> Signature:
-    """The signature on this cohort's platform, with this cohort's baseline if it has outcomes."""
-    cohort, used, frame = scored.cohort, scored.ours.signature, scored.ours.frame
+    """The signature on this cohort's platform, with this cohort's baseline if it has outcomes.
+
+    It stays with this cohort's owners, so it keeps nothing of the training patients.
+    """
+    cohort, used, frame = scored.cohort, shareable(scored.ours.signature), scored.ours.frame
     is_rescaled = scored.ours.within_cohort
     if used.scaling == "as written" and len(frame) >= FEWEST_TO_SCALE:
         # The cut-off and baseline will hold on this cohort's scale only, so later patients must be checked against it.
@@ -22,15 +25,16 @@ def adapted(scored: Scored, name: str) -> Signature:
         used = replace(used, coefficients=coefficients, centers=center, scales=scale, scaling="training")
     origin, baselines = replace(used.origin, preparation=cohort.origin.preparation), used.baselines
     outcome = cohort.survival if cohort.survival and cohort.survival.n_events else None
-    if outcome:
+    if outcome and len(frame) >= FEWEST_SHOWN:
         if not outcome.competing.any():
             used = replace(used, competing_slope=None)
         elif used.competing_slope is None:
             used = replace(used, competing_slope=0.0)
-        baselines = estimate_baselines(used.predict(frame), outcome, cohort.stratum, used.competing_risk(frame))
+        risk, unit = used.predict(frame), cohort.origin.time_unit
+        baselines = rounded_baselines(risk, outcome, cohort.stratum, used.competing_risk(frame), unit)
         origin = replace(cohort.origin, name=origin.name, symbols=origin.symbols)
-    if used.cutoff is None:
-        cutoff, tertiles = cutoffs(used.predict(frame))
+    if used.cutoff is None and len(frame) >= FEWEST_SHOWN:
+        cutoff, tertiles = rounded_cutoffs(used.predict(frame))
         used = replace(used, cutoff=cutoff, tertiles=tertiles)
     seen = Fingerprints.take(frame.index, frame[used.genes], outcome, first=used.genes)
     record = used.provenance.copy()
@@ -38,6 +42,5 @@ def adapted(scored: Scored, name: str) -> Signature:
     if is_rescaled:
         record["scaled_on"] = len(frame)
         record["score_spread"] = float(used.gene_score(frame).std())
-    return replace(
-        used, baselines=baselines, origin=origin, provenance=record, fingerprints=used.fingerprints.joined(seen)
-    )
+    seen = replace(seen, is_incomplete=used.fingerprints != Fingerprints())
+    return replace(used, baselines=baselines, origin=origin, provenance=record, fingerprints=seen)

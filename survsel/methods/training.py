@@ -19,8 +19,9 @@ from survsel.methods.gene_matrix import GeneMatrix, passes_filter
 from survsel.metrics.cox_model import cox_model
 from survsel.model.covariates import Term, code, gap_notes, is_reference, learn_terms
 from survsel.model.fingerprints import Fingerprints
+from survsel.model.rounding import rounded_baselines, rounded_cutoffs
 from survsel.model.signature import FEWEST_TO_SCALE, Provenance, Signature, TrainingCohort
-from survsel.model.survival import Baseline, cutoffs, estimate_baselines
+from survsel.model.survival import Baseline
 
 FEWEST_EVENTS = 5
 # A fit has run away if one variable alone puts patients this many log hazards apart; it then gets a weak normal prior.
@@ -189,7 +190,7 @@ def freeze(training: Training, score: GeneScore, provenance: Provenance) -> Sign
 
     def baselines_of(rows: np.ndarray | slice) -> dict[str, Baseline]:
         other = None if competing_risk is None else competing_risk[rows]
-        return estimate_baselines(risk[rows], cohort.outcome[rows], cohort.stratum[rows], other)
+        return rounded_baselines(risk[rows], cohort.outcome[rows], cohort.stratum[rows], other, cohort.origin.time_unit)
 
     # A short list cannot tell patients apart by itself, so the fingerprints get other genes to draw on.
     others = cohort.genes[evenly(cohort.candidates, OTHER_GENES)]
@@ -209,7 +210,7 @@ def freeze(training: Training, score: GeneScore, provenance: Provenance) -> Sign
     if cohort.array_columns:
         record["array_columns"] = cohort.array_columns
     symbols = {gene: cohort.origin.symbols[gene] for gene in genes if gene in cohort.origin.symbols}
-    (cutoff, tertiles), (gene_cutoff, gene_tertiles) = cutoffs(risk), cutoffs(gene_score)
+    (cutoff, tertiles), (gene_cutoff, gene_tertiles) = rounded_cutoffs(risk), rounded_cutoffs(gene_score)
     return Signature(
         genes=genes,
         coefficients=coefficients,

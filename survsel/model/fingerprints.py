@@ -1,8 +1,7 @@
 """How a signature knows its training patients again.
 
-IDs and rows of values are kept as short hashes, which can confirm a guess but cannot be read. To outlast rounding and
-rescaling, `Profiles` also keeps each patient's outcome and values of up to 20 genes. Those can be read, so they are
-stored apart from the signature, which is meant to be published.
+`Profiles` keeps each patient's outcome, values of up to 20 genes and a short hash of the ID. All of that can be read or
+guessed, so it is stored apart from the signature, which is meant to be published.
 """
 
 import base64
@@ -25,7 +24,6 @@ _SERIAL = re.compile(r"\D*\d{1,4}")
 _TCGA_PATIENT = re.compile(r"TCGA[A-Z\d]{6}")
 # Enough to tell patients apart after half are lost, in about 120 bytes a patient.
 _GENES = 20
-_GENES_THAT_IDENTIFY = 6
 
 
 @dataclass(frozen=True)
@@ -49,10 +47,10 @@ class Profiles:
 
 @dataclass(frozen=True)
 class Fingerprints:
-    """``values`` are hashes of the signature's genes, and ``with_outcome`` says that the outcome is hashed with them.
+    """``is_incomplete`` says that some training patients cannot be checked for, as their file is not at hand.
 
-    They serve where the profiles in ``cohorts`` are not at hand. ``profiles_sha256`` names the profiles that a stored
-    signature had.
+    Only signatures of versions 1 and 2 have the other three. ``values`` are hashes of the signature's genes, with the
+    outcome if ``with_outcome``, and serve where ``cohorts`` are lacking. ``profiles_sha256`` names their profiles.
     """
 
     ids: list[str] = field(default_factory=list)
@@ -60,6 +58,7 @@ class Fingerprints:
     with_outcome: bool = False
     cohorts: list[Profiles] = field(default_factory=list)
     profiles_sha256: str = ""
+    is_incomplete: bool = False
 
     @classmethod
     def take(
@@ -78,25 +77,16 @@ class Fingerprints:
         order = np.lexsort(rows.T)
         packed = base64.b64encode(rows[order].tobytes()).decode()
         profiles = Profiles([str(gene) for gene in kept.columns[:_GENES]], packed, _id_marks(ids[order]))
-        hashed = _numbers(genes, list(first)).to_numpy()
-        with_outcome = len(first) < _GENES_THAT_IDENTIFY or len(set(_value_marks(hashed))) < len(hashed)
-        if with_outcome:
-            hashed = np.column_stack((hashed, patients.event, patients.time))
-        return cls(sorted(set(_id_marks(ids)) - {""}), sorted(set(_value_marks(hashed))), with_outcome, [profiles])
+        return cls(sorted(set(profiles.ids) - {""}), cohorts=[profiles])
 
     @property
     def lacks_profiles(self) -> bool:
-        """Whether the signature was stored with profiles, and has since been parted from them."""
+        """Whether a signature of version 2 was stored with profiles, and has since been parted from them."""
         return bool(self.profiles_sha256) and not self.cohorts
 
     def joined(self, other: "Fingerprints") -> "Fingerprints":
-        """The patients of both."""
-        return Fingerprints(
-            sorted({*self.ids, *other.ids}),
-            sorted({*self.values, *other.values}),
-            self.with_outcome or other.with_outcome,
-            [*self.cohorts, *other.cohorts],
-        )
+        """The patients of two cohorts that were just taken."""
+        return Fingerprints(sorted({*self.ids, *other.ids}), cohorts=[*self.cohorts, *other.cohorts])
 
     def match(
         self,
@@ -108,8 +98,8 @@ class Fingerprints:
     ) -> np.ndarray:
         """Which of these patients were in training.
 
-        The hashes need the signature's gene table as ``formula``, and its baselines' ``death_times`` if these
-        patients have the same endpoint.
+        Versions 1 and 2 may lack profiles. Only then are the other two used: the signature's gene table as ``formula``,
+        and its baselines' times, which in those versions are ``death_times``, if these patients have the same endpoint.
         """
         marks = pd.Index(_id_marks(ids))
         same_id = marks.isin(self.ids)

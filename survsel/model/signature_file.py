@@ -1,9 +1,12 @@
-"""signature.json. Version 2 only adds keys to version 1, so one schema with defaults reads both.
+"""signature.json. Each version only adds keys, so one schema with defaults reads them all.
 
-The training patients' profiles go into a second file beside it, such as signature.patients.json.
+Since version 3, all that tells of single patients goes into a private file beside it, such as signature.patients.json.
+A new key needs a field with a default in `_File`, an entry in `_content`, and its place in `read_signature`.
 """
 
 import hashlib
+import json
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,11 +20,12 @@ from survsel.cox.scaling import Scaling
 from survsel.errors import InputError
 from survsel.model.covariates import Term
 from survsel.model.fingerprints import Fingerprints, Profiles
+from survsel.model.rounding import Rounded, shareable
 from survsel.model.signature import Provenance, Signature, TrainingCohort
 from survsel.model.survival import Baseline
-from survsel.storage.files import PathName, write_json
+from survsel.storage.files import PathName, plain, write_json
 
-FORMAT, VERSION = "survsel signature", 2
+FORMAT, VERSION = "survsel signature", 3
 
 
 class _Gene(Struct):
@@ -42,6 +46,7 @@ class _Baseline(Struct):
     cumulative_hazard: list[float]
     follow_up: float
     competing_hazard: list[float] | None = None
+    rounded: bool = False
 
     def __post_init__(self) -> None:
         for hazard in (self.cumulative_hazard, self.competing_hazard or self.cumulative_hazard):
@@ -72,6 +77,7 @@ class _File(Struct):
     baselines: dict[str, _Baseline]
     provenance: Provenance = field(default_factory=lambda: Provenance())
     training_patients: Fingerprints = field(default_factory=Fingerprints)
+    has_patients_file: bool = False
     tertiles: tuple[float, float] | None = None
     gene_cutoff: float | None = None
     gene_tertiles: tuple[float, float] | None = None
@@ -95,9 +101,17 @@ class _File(Struct):
 
 
 def write_signature(signature: Signature, path: PathName, with_patients: bool) -> None:
-    marks = signature.fingerprints
-    if marks.cohorts:
-        marks = replace(marks, profiles_sha256=_digest(marks.cohorts))
+    whole, public = _content(signature), _content(shareable(signature))
+    private = {key: value for key, value in whole.items() if value != public[key]}
+    if signature.fingerprints not in (Fingerprints(), Fingerprints(is_incomplete=True)):
+        private["training_patients"] = asdict(signature.fingerprints)
+    if private and with_patients:
+        # The private file names the public one. The other way round, a hash would confirm a guess about the patients.
+        write_json({"belongs_to": _formula_digest(public)} | private, _patients_file(path), private=True)
+    write_json(public, path)
+
+
+def _content(signature: Signature) -> dict[str, Any]:
     origin, genes = signature.origin, signature.gene_table()
     cohorts = {
         name: {
@@ -131,11 +145,9 @@ def write_signature(signature: Signature, path: PathName, with_patients: bool) -
         "baselines": _stored(signature.baselines),
         "cohort_column": signature.cohort_column,
         "cohorts": cohorts,
-        "training_patients": {key: value for key, value in asdict(marks).items() if key != "cohorts"},
+        "has_patients_file": signature.fingerprints != Fingerprints(),
     }
-    if marks.cohorts and with_patients:
-        write_json([asdict(cohort) for cohort in marks.cohorts], _patients_file(path))
-    write_json(content, path)
+    return dict(plain(content))
 
 
 def read_signature(path: PathName) -> Signature:
@@ -149,7 +161,7 @@ def read_signature(path: PathName) -> Signature:
                 f"{path} has format version {header.version}, newer than this survsel reads ({VERSION}). "
                 "Upgrade survsel."
             )
-        stored = msgspec.json.decode(text, type=_File)
+        stored = _with_private(msgspec.json.decode(text, type=_File), json.loads(text), path)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"{path} is damaged, or no signature: {error}. Restore it from a copy.") from error
     origin = Origin(
@@ -179,7 +191,7 @@ def read_signature(path: PathName) -> Signature:
         cohort_column=stored.cohort_column,
         cohorts={name: _cohort(cohort) for name, cohort in stored.cohorts.items()},
         provenance=stored.provenance,
-        fingerprints=_with_profiles(stored.training_patients, path),
+        fingerprints=stored.training_patients,
     )
 
 
@@ -187,30 +199,36 @@ def _patients_file(path: PathName) -> Path:
     return Path(path).with_suffix(".patients.json")
 
 
-def _digest(profiles: list[Profiles]) -> str:
-    return hashlib.sha256(
-        msgspec.json.encode([{"genes": one.genes, "packed": one.packed} for one in profiles])
-    ).hexdigest()
+def _formula_digest(public: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps([public["genes"], public["baselines"]], sort_keys=True).encode()).hexdigest()
 
 
-def _with_profiles(marks: Fingerprints, path: PathName) -> Fingerprints:
-    """With the profiles beside the signature, if they are there, whole, and its own."""
-    try:
-        profiles = msgspec.json.decode(_patients_file(path).read_bytes(), type=list[Profiles])
-    except (OSError, msgspec.DecodeError):
-        return marks
-    return replace(marks, cohorts=profiles) if _digest(profiles) == marks.profiles_sha256 else marks
+def _with_private(stored: _File, public: dict[str, Any], path: PathName) -> _File:
+    """With what the private file beside it adds, if that is there, whole, and its own."""
+    if stored.has_patients_file:
+        stored.training_patients = Fingerprints(is_incomplete=True)
+    with suppress(OSError, msgspec.DecodeError):
+        private = msgspec.json.decode(_patients_file(path).read_bytes(), type=dict[str, Any] | list[Profiles])
+        if isinstance(private, list):  # version 2
+            packed = msgspec.json.encode([{"genes": one.genes, "packed": one.packed} for one in private])
+            if hashlib.sha256(packed).hexdigest() == stored.training_patients.profiles_sha256:
+                stored.training_patients = replace(stored.training_patients, cohorts=private)
+        elif private.get("belongs_to") == _formula_digest(public):
+            return msgspec.convert(public | {"training_patients": asdict(stored.training_patients)} | private, _File)
+    return stored
 
 
 def _stored(baselines: dict[str, Baseline]) -> dict[str, Any]:
-    return {label: baseline._asdict() for label, baseline in baselines.items()}
+    return {label: one._asdict() | {"rounded": isinstance(one, Rounded)} for label, one in baselines.items()}
 
 
 def _baselines(stored: dict[str, _Baseline]) -> dict[str, Baseline]:
-    return {
-        label: Baseline(*(np.array(part) if isinstance(part, list) else part for part in msgspec.structs.astuple(one)))
-        for label, one in stored.items()
-    }
+    found = {}
+    for label, one in stored.items():
+        parts: Any = (getattr(one, name) for name in Baseline._fields)
+        kind = Rounded if one.rounded else Baseline
+        found[label] = kind._make(np.array(part) if isinstance(part, list) else part for part in parts)
+    return found
 
 
 def _cohort(stored: _Cohort) -> TrainingCohort:

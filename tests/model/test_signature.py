@@ -40,7 +40,7 @@ def test_format_version_1_gives_the_values_worked_by_hand():
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda content: content.update(version=3), "newer"),
+        (lambda content: content.update(version=4), "newer"),
         (lambda content: content.update(format="other"), "not a survsel signature"),
         (lambda content: content.pop("cutoff"), "missing required field `cutoff`"),
         (lambda content: content["genes"][0].update(coefficient=None), r"genes\[0\].coefficient"),
@@ -74,9 +74,6 @@ def test_the_patients_values_are_stored_apart_from_the_signature(make_cohort, tm
     mixed = (pd.concat([X[:30], new[0]]) * 2 + 3).round(1), np.concatenate([y[:30], new[1]])
     assert apply(tmp_path / "s.json", *mixed, scaling="cohort").tables["risk_scores"]["in_training"].sum() == 30
 
+    assert not Signature.load(tmp_path / "s.json").fingerprints.is_incomplete
     (tmp_path / "s.patients.json").unlink()
-    for values, outcome in ((X[:30] + 8, y[:30]), (X * 2 + 3, y), ((X + 8).round(1), y)):
-        alone = apply(tmp_path / "s.json", values, outcome, scaling="cohort")
-        assert alone.evaluation == "apparent"
-    assert "without its file of training patients" in " ".join(alone.notes)
-    assert apply(tmp_path / "s.json", new[0] + 8, new[1]).evaluation == "external"
+    assert Signature.load(tmp_path / "s.json").fingerprints.is_incomplete
