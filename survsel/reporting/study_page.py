@@ -16,8 +16,8 @@ from survsel.studies.trials import HONEST, PAPER
 
 WIDTH = 4.9  # inches; as narrow as short names allow, since a phone and a printed page shrink the text
 _CAPTIONS = {
-    "ranks-fitness": "Ranks by the apparent fitness that the search minimised.",
-    "ranks-score": "Ranks by the score of the chosen subset on the test rows.",
+    "ranks-fitness": "Ranks by the apparent fitness that the search minimised. The verdict rests on the table's tests.",
+    "ranks-score": "Ranks by the score of the chosen subset on the test rows. The verdict rests on the table's tests.",
     "convergence": "Apparent fitness, averaged over the runs. The dotted black line is random search.",
     "boxes-fitness": "Apparent fitness. Each dot is a run; boxes show the median and quartiles.",
     "boxes-score": "The score on the test rows. Each dot is a run; boxes show the median and quartiles.",

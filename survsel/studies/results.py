@@ -1,10 +1,12 @@
 """What `compare` and `reproduce` return: the tables, and in words what they show and how they were made."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from survsel.errors import counted, listed
@@ -107,7 +109,7 @@ class Study:
     def verdict(self) -> str:
         """Who leads under the honest protocol and whether that counts, or why it is too early to tell."""
         scope = {"dataset": self.widest_scope, "protocol": HONEST}
-        return _verdict(self.rows("ranks", **scope), self.rows("friedman", **scope))
+        return _verdict(*(self.rows(table, **scope) for table in ("ranks", "friedman", "head_to_head")))
 
     def findings(self, protocol: str = HONEST) -> list[str]:
         """The tests behind the verdict, and how selection compares with keeping every feature."""
@@ -142,40 +144,47 @@ class Study:
         return f'<div class="tex2jax_ignore mathjax_ignore">{top}{"".join(parts)}<p>{escape(self.method())}</p></div>'
 
 
-def _verdict(ranks: pd.DataFrame, tests: pd.DataFrame) -> str:
-    """From the tables ranks and friedman of one scope: who leads, and whom it beats by Nemenyi's test."""
+def _verdict(ranks: pd.DataFrame, tests: pd.DataFrame, pairs: pd.DataFrame) -> str:
+    """Who has the best mean rank, and which differences count. The table head_to_head alone decides that."""
     if tests.empty:
         return (
             "There are too few runs to rank the optimizers: in one run, luck decides. "
             f"Repeat the study with at least {FEWEST_BLOCKS} runs."
         )
-    sentences, is_decided = [], False
-    for test in tests[tests["measure"].isin(_SKILLS)].itertuples():
-        order = ranks[ranks["measure"] == test.measure].set_index("optimizer")["mean_rank"].sort_values(kind="stable")
-        gaps = order.rename({CONTROL: "random search"}) - order.min()
-        leaders, beaten = gaps.index[gaps == 0], gaps.index[gaps >= test.critical_difference]
-        # For two optimizers and few blocks, the tests' approximations promise more than the sign test allows.
-        counts = len(beaten) and test.p_value < LEVEL and (len(gaps) > 2 or test.blocks >= FEWEST_BLOCKS)
-        lead = f"{leaders[0]} leads" if len(leaders) == 1 else f"{' and '.join(leaders)} share the lead"
-        if len(leaders) == len(gaps):
-            outcome = "the optimizers are level"
-        elif not counts:
-            outcome = f"{lead}, but by no more than chance could give"
-        elif len(leaders) + len(beaten) == len(gaps):
-            outcome = f"{lead}, clearly ahead of {listed(beaten)}"
-        else:
-            outcome = f"{lead}, clearly ahead of {listed(beaten)} but not of the rest"
-        sentences.append(f"{_SKILLS[test.measure]}: {outcome}.")
-        is_decided = is_decided or bool(counts)
-    blocks, unit = tests["blocks"].max(), _block(tests)
-    if not is_decided and blocks < FEWEST_BLOCKS:
+    sentences, names = [], {CONTROL: "random search"}
+    pairs = pairs[pairs["measure"].isin(_SKILLS)].replace({"optimizer": names, "rival": names})
+    for measure, own in pairs.groupby("measure", sort=False):
+        order = ranks[ranks["measure"] == measure].set_index("optimizer")["mean_rank"].rename(names)
+        sentences.append(f"{_SKILLS[measure]}: {_outcome(order, own)}.")
+    blocks, unit, rivals = tests["blocks"].max(), _block(tests), pairs["rival"].nunique()
+    # Winning every block has p = 2 / 2^blocks, which Holm's correction multiplies by the number of rivals.
+    if blocks < (fewest := int(math.log2(2 * rivals / LEVEL)) + 1):
         sentences.append(
             f"{counted(blocks, unit)} are too few to tell: one optimizer can beat another in all of them by luck. "
-            f"Use at least {FEWEST_BLOCKS}."
+            f"Use at least {fewest}."
         )
         if unit != "run":
             sentences.append("The table friedman also tests each data set on its own runs.")
     return " ".join(sentences)
+
+
+def _outcome(ranks: pd.Series, pairs: pd.DataFrame) -> str:
+    """``pairs`` set the first optimizer against each other one, so no other pair is said to differ."""
+    leaders, first = list(ranks.index[ranks == ranks.min()]), pairs["optimizer"].iloc[0]
+    lead = f"{leaders[0]} leads" if len(leaders) == 1 else f"{' and '.join(leaders)} share the lead"
+    lead = "the optimizers are level" if len(leaders) == len(ranks) else lead
+    clear = pairs[pairs["p_holm"] < LEVEL]
+    if clear.empty:
+        if len(leaders) == len(ranks):
+            return lead
+        if first in leaders or len(pairs) == 1:
+            return f"{lead}, but by no more than chance could give"
+        return f"{lead}, but none differs from {first} by more than chance could give"
+    claims = [
+        f"clearly {side} {listed((f'{row.rival} (p = {row.p_holm:.2g})' for row in rows.itertuples()), len(rows))}"
+        for side, rows in clear.groupby(np.where(clear["wins"] > clear["losses"], "ahead of", "behind"))
+    ]
+    return f"{lead}; by Holm-adjusted Wilcoxon tests, {first} is {', and '.join(claims)}"
 
 
 def _block(tests: pd.DataFrame) -> str:
@@ -186,7 +195,7 @@ def _rank_tests(tests: pd.DataFrame, score_name: str) -> list[str]:
     """The rows of the table friedman for fitness and score."""
     return [
         f"{'Fitness' if test.measure == 'fitness' else score_name}: Friedman p = {test.p_value:.2g} over "
-        f"{counted(test.blocks, _block(tests))}; mean ranks must differ by {test.critical_difference:.2f} to count."
+        f"{counted(test.blocks, _block(tests))}, for any difference among the optimizers."
         for test in tests[tests["measure"].isin(_SKILLS)].itertuples()
     ]
 
@@ -217,8 +226,9 @@ def _method(settings: Mapping[str, Any], metrics: set[str], has_ranks: bool) -> 
         sentences.append("Under the papers' protocol, that error was measured on the test rows themselves.")
     if has_ranks:
         sentences.append(
-            f"Ranks were compared by Friedman's and Nemenyi's tests at the {LEVEL:.0%} level, and pairs by Wilcoxon's "
-            "signed-rank test with Holm's correction (Demšar 2006)."
+            f"The first optimizer was compared with each other one by Wilcoxon's signed-rank test with Holm's "
+            f"correction, at the {LEVEL:.0%} level. Mean ranks were described by Friedman's test and Nemenyi's "
+            "critical difference (Demšar 2006)."
         )
     return " ".join(sentences)
 

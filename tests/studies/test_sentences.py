@@ -32,7 +32,8 @@ def planted(fitness, datasets=("one",)):
 def test_a_lead_counts_only_against_those_it_clearly_beats():
     study = planted({"ga": [1, 2] * 5 + [1] * 2, "aoa": [1.5] * 12, "random": [3] * 12})
     assert study.verdict() == (
-        "Searching (apparent fitness): ga leads, clearly ahead of random search but not of the rest. "
+        "Searching (apparent fitness): ga leads; by Holm-adjusted Wilcoxon tests, ga is clearly ahead of random "
+        "search (p = 0.00098). "
         "Predicting (held-out score): the optimizers are level."
     )
     assert "ga leads, but by no more than chance" in planted({"ga": [1, 1, 3] * 4, "random": [2] * 12}).verdict()
@@ -49,7 +50,25 @@ def test_winning_a_handful_of_blocks_does_not_count(runs, datasets, words):
 
 
 def test_winning_six_runs_counts():
-    assert "ga leads, clearly ahead of random search." in planted({"ga": [1] * 6, "random": [2] * 6}).verdict()
+    assert "ga is clearly ahead of random search (p = 0.031)." in planted({"ga": [1] * 6, "random": [2] * 6}).verdict()
+    behind = planted({"ga": [3] * 6, "random": [2] * 6}).verdict()
+    assert "random search leads; by Holm-adjusted Wilcoxon tests, ga is clearly behind random search" in behind
+
+
+def test_five_runs_decide_nothing_however_many_optimizers_there_are():
+    verdict = planted({name: [place] * 5 for place, name in enumerate(["aoa", "ga", "pso", "random"])}).verdict()
+    assert "clearly" not in verdict
+    assert verdict.endswith("Use at least 7.")
+
+
+def test_the_verdict_claims_what_its_table_shows():
+    rng, claims = np.random.default_rng(0), []
+    for _ in range(12):
+        study = planted({name: rng.normal(rng.uniform(0, 2), size=12) for name in ["aoa", "ga", "random"]})
+        shown = study.rows("head_to_head", measure="fitness")["p_holm"]
+        claims.append(study.verdict().split("Predicting")[0].count("(p = "))
+        assert claims[-1] == (shown < 0.05).sum()
+    assert set(claims) == {0, 1, 2}
 
 
 def test_the_method_names_what_was_minimised(make_cohort):
