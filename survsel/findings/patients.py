@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,11 +11,14 @@ import pandas as pd
 
 from survsel.cohort.origin import Origin
 from survsel.cohort.outcome import Outcome
+from survsel.cohort.vocabulary import is_clinical, plain
 from survsel.errors import counted
 from survsel.evaluation.held_out import given
 from survsel.metrics.kaplan_meier import median_follow_up
 from survsel.model.covariates import as_categorical, is_measurement
+from survsel.model.rounding import FEWEST_SHOWN
 from survsel.model.survival import GROUP_NAMES
+from survsel.reporting.anonymity import DATE
 from survsel.reporting.finding import Finding, Run
 from survsel.reporting.page import Section, Table
 from survsel.reporting.wording import (
@@ -27,6 +30,12 @@ from survsel.reporting.wording import (
 )
 
 MOST_LEVELS = 12  # text with more is a name, a date or a remark
+RARE = "rare values"
+_PERSONAL = re.compile(
+    r"(^|_)(dates?|dob|birth|year|remarks?|notes?|comments?|text|description|mrn|record)(_|$)"
+    r"|(^|_)(id|identifier|barcode|no|nr|number)$"
+)
+_LONGEST_MEASURE = 10_000  # whole numbers beyond it are record numbers, or dates as a spreadsheet stores them
 Row = tuple[str | None, str, float, str]  # level, statistic, value, text
 
 
@@ -46,7 +55,8 @@ class Patients(Finding):
         found = cls(run.origin, run.settings, run.scores, pd.DataFrame(rows, columns=["reason", "patients"]))
         if assessed := run.evidence:
             groups, patients = assessed.groups(run.settings.risk_groups), assessed.patients
-            table = characteristics_table(patients.facts, groups, patients.outcome)
+            in_use = [*cohorts[0].roles.clinical, *cohorts[0].roles.compared]
+            table = characteristics_table(patients.facts, groups, patients.outcome, in_use)
             found.characteristics = table.assign(evaluation=assessed.label)
         return found
 
@@ -92,10 +102,12 @@ def _endpoint(origin: Origin) -> str:
     return f"The endpoint was the time to the event recorded{columns or ' in the data'}, measured {unit}."
 
 
-def characteristics_table(clinical: pd.DataFrame, groups: np.ndarray, outcome: Outcome) -> pd.DataFrame:
+def characteristics_table(
+    clinical: pd.DataFrame, groups: np.ndarray, outcome: Outcome, in_use: Collection[str] = ()
+) -> pd.DataFrame:
     """variable, level, statistic, risk_group, value and text: for all the patients, and for each risk group.
 
-    Percentages are of the patients whose value is known. Columns that identify patients are left out.
+    Percentages are of the patients whose value is known. Only columns ``in_use`` and clinical ones are shown.
     """
     members = {"all": np.ones(len(outcome), bool)} | {name: groups == name for name in GROUP_NAMES[3] if name in groups}
     rows: list[tuple[object, ...]] = []
@@ -111,18 +123,29 @@ def characteristics_table(clinical: pd.DataFrame, groups: np.ndarray, outcome: O
     medians = [median_follow_up(outcome[mask]) for mask in masks]
     add("follow_up", [[(None, "median", median, _rounded(median, "not reached"))] for median in medians])
     for name, column in clinical.infer_objects().items():
-        if _describes_patients(column):
-            values = column.astype(float) if is_measurement(column) else as_categorical(column)
+        if _describes_patients(column, name in in_use):
+            values = column.astype(float) if is_measurement(column) else _common_levels(column)
             add(name, [list(_summary(values[mask], values.hasnans)) for mask in masks])
     return pd.DataFrame(rows, columns=["variable", "level", "statistic", "risk_group", "value", "text"])
 
 
-def _describes_patients(column: pd.Series) -> bool:
-    known = column.dropna()
-    if not is_measurement(known):
-        return known.nunique() <= MOST_LEVELS and not known.is_unique
-    is_serial = known.is_unique and known.max() - known.min() == len(known) - 1
-    return not is_serial and not re.search(r"(?i:(^|[\W_])id)$|[a-z]I[Dd]$", str(column.name))
+def _describes_patients(column: pd.Series, is_in_use: bool) -> bool:
+    known, name = column.dropna(), str(column.name)
+    if _PERSONAL.search(plain(name)) or not (is_in_use or is_clinical(name)) or len(known) < FEWEST_SHOWN:
+        return False
+    if pd.api.types.is_numeric_dtype(known):
+        return is_in_use or not ((known.astype(float) % 1 == 0).all() and known.median() > _LONGEST_MEASURE)
+    return known.nunique() <= MOST_LEVELS and not known.is_unique and not any(map(DATE.search, map(str, known)))
+
+
+def _common_levels(column: pd.Series) -> pd.Series:
+    """What very few patients have may be a remark, and points to them, so it is counted without its wording."""
+    levels = as_categorical(column)
+    rare = [level for level, count in levels.value_counts().items() if count < FEWEST_SHOWN and level != RARE]
+    if not rare:
+        return levels
+    kept = [level for level in levels.cat.categories if level not in (*rare, RARE)]
+    return levels.cat.set_categories([*kept, RARE]).mask(levels.isin(rare), RARE)
 
 
 def _summary(values: pd.Series, count_missing: bool) -> Iterator[Row]:
@@ -130,7 +153,8 @@ def _summary(values: pd.Series, count_missing: bool) -> Iterator[Row]:
         for level, count in values.value_counts(sort=False).items():
             yield _count(level, count, values.count())
     else:
-        lower, median, upper = np.quantile(values.dropna(), [0.25, 0.5, 0.75]) if values.count() else [np.nan] * 3
+        known = values.dropna()
+        lower, median, upper = np.quantile(known, [0.25, 0.5, 0.75]) if len(known) >= FEWEST_SHOWN else [np.nan] * 3
         yield None, "median (IQR)", median, f"{_rounded(median)} ({_rounded(lower)} to {_rounded(upper)})"
     if count_missing:
         yield "missing", "n", values.isna().sum(), str(values.isna().sum())
@@ -169,4 +193,6 @@ def _shown(rows: pd.DataFrame, origin: Origin) -> Table:
         f"The patients by risk group ({evaluation_of(rows)}). A level shows n and its share of the known values. "
         "Follow-up is by the reverse Kaplan-Meier method."
     )
+    if (rows["level"] == RARE).any():
+        caption += f" Levels that fewer than {FEWEST_SHOWN} patients have are counted together as {RARE}."
     return Table(caption, pd.DataFrame(columns), ["Characteristic"], "characteristics")

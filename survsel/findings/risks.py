@@ -9,6 +9,7 @@ import pandas as pd
 from survsel.errors import InputError
 from survsel.evaluation.held_out import given
 from survsel.findings.formula import strongest
+from survsel.model.rounding import FEWEST_SHOWN
 from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, plot_of
 from survsel.reporting.page import Plot, Section
@@ -62,14 +63,14 @@ class Risks(Finding):
             plot = Plot("risks", plot_risks(self), "Each patient's risk and group.", "risk_scores")
         else:
             caption = "The order is computed from these genes, so even noise shows a gradient. It is no evidence."
-            caption += " Each column is the mean of neighbouring patients." * (len(self.risk_scores) > MOST_COLUMNS)
+            caption += f" Each column is the mean of {FEWEST_SHOWN} or more neighbouring patients."
             plot = Plot("heat-map", plot_heat_map(self), caption, "model_data")
         return [Section("The genes", plots=[plot])]
 
 
 @plot_of(Risks)
 def plot_heat_map(result: Source, ax: Axes | None = None) -> Axes:
-    """Standardised expression of up to 30 genes, with patients ordered by risk; past 500, neighbours are averaged."""
+    """Standardised expression of up to 30 genes, in order of risk. Each column is the mean of 5 or more patients."""
     from matplotlib.colors import LinearSegmentedColormap
 
     found = Risks.of(result)
@@ -81,7 +82,8 @@ def plot_heat_map(result: Source, ax: Axes | None = None) -> Axes:
     values = data.iloc[:, data.shape[1] - len(genes) + genes.index.get_indexer(shown.index)].to_numpy(float)
     order = np.argsort(found.risk_scores["risk"].to_numpy(), kind="stable")
     standardised = (values[order] - shown["center"].to_numpy()) / shown["scale"].to_numpy()
-    columns = [part.mean(axis=0) for part in np.array_split(standardised, min(len(order), MOST_COLUMNS))]
+    parts = np.array_split(standardised, np.clip(len(order) // FEWEST_SHOWN, 1, MOST_COLUMNS))
+    columns = [part.mean(axis=0) for part in parts]
     ax = style.new_axes(ax, len(shown))
     image = ax.imshow(
         np.transpose(columns),

@@ -11,11 +11,17 @@ import pandas as pd
 
 from survsel import __version__
 from survsel.cohort.dataset import Dataset
+from survsel.model.rounding import Rounded
+from survsel.model.signature import Signature
 from survsel.optimizers import OPTIMIZERS
 from survsel.reporting.page import Section, Table
 from survsel.reporting.wording import in_a_row
+from survsel.storage.folder import RECORD
 
 REFERENCES = tomllib.loads(files("survsel.reporting").joinpath("references.toml").read_text(encoding="utf-8"))
+INPUT = "Input and software"
+# Their rows are not patients, but their steps fall at single patients' times or risks.
+_STEPPED_TABLES = ("kaplan_meier", "roc")
 _WORK = re.compile(r"(?:as in |packaged (?:in \w+ )?by )?(.+? \d{4})(?:, (.+))?")
 
 
@@ -56,12 +62,35 @@ def closing_sections(
 def _input_section(datasets: Sequence[Dataset], libraries: str) -> Section:
     read = dict.fromkeys((file["name"], file["sha256"]) for data in datasets for file in data.account.files)
     lines = [line for data in datasets for line in data.account.lines]
-    section = Section("Input and software", points=[*lines, libraries])
+    section = Section(INPUT, points=[*lines, libraries])
     if read:
         section.tables = [
             Table("Files read.", pd.DataFrame(list(read), columns=["File", "SHA-256"]), ["File", "SHA-256"])
         ]
     return section
+
+
+def files_section(tables: Mapping[str, pd.DataFrame], others: Iterable[str], signature: Signature | None) -> Section:
+    """The run's tables and ``others`` of its files, with those that tell of single patients first."""
+    is_exact = signature and not all(isinstance(one, Rounded) for one in signature.baselines.values())
+    holds = dict.fromkeys([*(f"{name}.csv" for name in tables), *others], "")
+    for file in holds:
+        name = file.removesuffix(".csv")
+        if name in tables and "sample" in tables[name]:
+            holds[file] = "A row for each patient, with the ID"
+        elif name.removeprefix("test_") in _STEPPED_TABLES or (is_exact and name == "baseline_survival"):
+            holds[file] = "Steps at single patients' times or risks"
+        elif file.endswith(".patients.json"):
+            holds[file] = "Each patient's outcome and some values"
+        elif file == RECORD:
+            holds[file] = "Messages that may name patients"
+    marked = pd.DataFrame([row for row in sorted(holds.items()) if row[1]], columns=["File", "Patient-level data"])
+    rest = ["this page", *sorted(file for file in holds if not holds[file])]
+    caption = "The files with patient-level data. Keep them as private as the data that were read."
+    shown = [Table(caption, marked, list(marked))] if len(marked) else []
+    return Section(
+        "Files of this run", [f"These hold summaries only, and can be shared: {in_a_row(rest)}."], tables=shown
+    )
 
 
 LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "scikit-survival", "lifelines")

@@ -24,23 +24,23 @@ _NO_LAYOUT: Any = {"figure.autolayout": False, "figure.constrained_layout.use": 
 
 
 def write_figures(plots: Mapping[str, Axes], folder: Path | None, n_jobs: int | None = 1) -> dict[str, bytes]:
-    """Return each plot as SVG. A ``folder`` gets it as SVG and PNG, and all as the pages of one PDF."""
+    """Return each plot as SVG and as PNG, by file name. A ``folder`` gets those, and all as the pages of one PDF."""
     with warnings.catch_warnings(), rc_context(style.FILE_SETTINGS | _NO_LAYOUT):
         # The browser sets the text of an SVG file, in a font that has the letter.
         warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
         renderer = RendererAgg(1, 1, style.DPI)
         for ax in plots.values():
             fix_layout(ax, renderer)
-        if folder is None or not plots:
-            return {name: _svg(ax) for name, ax in plots.items()}
         # Drawing holds the GIL, but compressing a PNG does not.
         with ThreadPoolExecutor(effective_n_jobs(n_jobs)) as pool:
-            saved = [pool.submit(_write_png, _pixels(ax), folder / f"{name}.png") for name, ax in plots.items()]
-            images = {name: _svg(ax) for name, ax in plots.items()}
-            _write_pdf(plots, folder / ALL_PLOTS)
-        for (name, image), png in zip(images.items(), saved, strict=True):
-            png.result()
-            with whole_file(folder / f"{name}.svg") as unfinished:
+            pending = {f"{name}.png": pool.submit(_png, _pixels(ax)) for name, ax in plots.items()}
+            images = {f"{name}.svg": _svg(ax) for name, ax in plots.items()}
+            if folder is not None and plots:
+                _write_pdf(plots, folder / ALL_PLOTS)
+    images |= {name: png.result() for name, png in pending.items()}
+    if folder is not None:
+        for name, image in images.items():
+            with whole_file(folder / name) as unfinished:
                 unfinished.write_bytes(image)
     return images
 
@@ -90,6 +90,7 @@ def _pixels(ax: Axes) -> Image.Image:
     return Image.frombytes("RGB", (width, height), renderer.buffer_rgba(), "raw", "RGBX")
 
 
-def _write_png(image: Image.Image, path: Path) -> None:
-    with whole_file(path) as unfinished:
-        image.save(unfinished, compress_level=1, dpi=(style.DPI, style.DPI))
+def _png(pixels: Image.Image) -> bytes:
+    image = BytesIO()
+    pixels.save(image, "png", compress_level=4, dpi=(style.DPI, style.DPI))
+    return image.getvalue()

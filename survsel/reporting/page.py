@@ -4,7 +4,6 @@ from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote
 
 import pandas as pd
 
@@ -87,6 +86,7 @@ class Page:
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
     advice: str = ""
+    overview: Table | None = None  # a small table right under the verdict
 
     def plots(self) -> Iterator[Plot]:
         return (plot for section in self.sections for plot in section.plots)
@@ -100,10 +100,6 @@ def write_page(page: Page, path: PathName, plots: PathName | None, n_jobs: int |
 
     folder = None if plots is None else Path(plots).resolve()
     images = write_figures({plot.name: plot.ax for plot in page.plots()}, folder, n_jobs)
-    # A link to a folder elsewhere would reveal its path, and break when the results are moved.
-    home, link = Path(path).resolve().parent, None
-    if folder is not None and folder.is_relative_to(home):
-        link = quote(folder.relative_to(home).as_posix())
     templates = Environment(
         loader=PackageLoader("survsel.reporting", "."),
         autoescape=True,
@@ -111,9 +107,9 @@ def write_page(page: Page, path: PathName, plots: PathName | None, n_jobs: int |
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    encoded = {name: f"data:image/svg+xml;base64,{b64encode(image).decode()}" for name, image in images.items()}
-    html = templates.get_template("page.html").render(page=page, images=encoded, plots_folder=link)
+    encoded = {name: b64encode(image).decode() for name, image in images.items()}
+    html = templates.get_template("page.html").render(page=page, images=encoded)
     with whole_file(path) as partial:
         partial.write_text(html, encoding="utf-8")
-    files = [ALL_PLOTS, *(f"{name}.{suffix}" for name in images for suffix in ("svg", "png"))] if images else []
+    files = [ALL_PLOTS, *images] if images else []
     record_report(Path(path), [] if folder is None else [folder / file for file in files])

@@ -4,24 +4,32 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from survsel.cohort.dataset import Dataset
 from survsel.errors import InputError, counted
-from survsel.reporting.closing_sections import closing_sections
+from survsel.reporting.anonymity import remove_patients
+from survsel.reporting.closing_sections import closing_sections, files_section
 from survsel.reporting.finding import Finding
 from survsel.reporting.page import Page, Section, write_page
 from survsel.reporting.results import Application, Result, Selection
 from survsel.reporting.wording import endpoint_name, gene_names, number
 from survsel.storage.files import PathName
+from survsel.storage.folder import RECORD
 
 MOST_NAMES = 40
 
 
 def write_report(
-    result: Any, path: PathName, data: Any = None, *, plots: PathName | None = None, n_jobs: int | None = 1
+    result: Any,
+    path: PathName,
+    data: Any = None,
+    *,
+    plots: PathName | None = None,
+    n_jobs: int | None = 1,
 ) -> Path:
-    """Write a report that needs no other file and no network.
+    """Write a report that needs no other file and no network, and names no patient.
 
     Parameters
     ----------
@@ -54,13 +62,21 @@ def write_report(
     datasets = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
     if not all(isinstance(one, Dataset) for one in datasets):
         raise InputError("data must be what load or read_cohort returned, or a list of such. It can be left out.")
-    write_page(page_of(result, datasets), path, plots, n_jobs)
+    beside = [file.name for file in Path(path).parent.glob("*signature*.json")]
+    write_page(page_of(result, datasets, beside), path, plots, n_jobs)
     return Path(path)
 
 
-def page_of(result: Any, datasets: Sequence[Dataset] = ()) -> Page:
-    if isinstance(result, Result):
-        return _result_page(result, datasets)
+def page_of(result: Any, datasets: Sequence[Dataset] = (), signature_files: Sequence[str] = ()) -> Page:
+    page = _result_page(result, datasets) if isinstance(result, Result) else _study_page(result, datasets)
+    page.sections.append(files_section(result.tables, [*signature_files, RECORD], getattr(result, "signature", None)))
+    named = [table["sample"] for table in result.tables.values() if "sample" in table]
+    named += [one.X.index for data in datasets for one in (data, *data.cohorts.values())]
+    remove_patients(page, (name for names in named for name in np.ravel(names)))
+    return page
+
+
+def _study_page(result: Any, datasets: Sequence[Dataset]) -> Page:
     # Studies need scipy.stats, which the other reports should not wait for.
     from survsel.reporting.study_page import study_page
     from survsel.studies.results import Study

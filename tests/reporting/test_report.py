@@ -10,13 +10,16 @@ from xml.etree import ElementTree
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from matplotlib.text import Text
 from PIL import Image
 
-from survsel import CoxSelector, InputError, write_report
+from survsel import CoxSelector, InputError, describe, plot_heat_map, write_report
 from survsel.cli.main import main
+from survsel.reporting.page import Table, write_page
+from survsel.reporting.report import page_of
 
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
@@ -169,17 +172,53 @@ def test_the_files_are_the_same_on_two_cores_and_leave_matplotlib_as_it_was(resu
     assert one == two
     assert b"/FontFile2" in one["all.pdf"]
     assert b"/Count 4" in one["all.pdf"]
-    links = re.findall(r'<a download href="a%20b/(.*?)"', one["r.html"].decode())
+    links = dict(re.findall(r'download="([^"]*png)" href="data:image/png;base64,(.*?)"', one["r.html"].decode()))
     assert len(links) == 4
-    for link in links:
+    for link, content in links.items():
+        assert b64decode(content) == one[link]
         with Image.open(tmp_path / "2" / "a b" / link) as image:
             assert (image.width, round(image.info["dpi"][0])) == (1260, 300)
             assert 0.01 < (np.asarray(image) < 255).mean() < 0.9
 
 
+def test_a_page_sent_alone_saves_its_png_and_keeps_gene_names_whole(browser, make_cohort, tmp_path):
+    X, y = make_cohort(genes=3)
+    X.columns = names = ["HLA-DRB1", "ENSG00000141510", "KRTAP10-12"]
+    page = page_of(describe(CoxSelector(n_genes=3).fit(X, y), X, y))
+    page.overview = Table("At a glance.", pd.DataFrame({"Model": ["the list"], "C": ["0.71"]}), ["Model"])
+    write_page(page, tmp_path / "report.html", None)
+    tab = browser.new_page(viewport={"width": 375, "height": 700}, offline=True)
+    tab.goto((tmp_path / "report.html").as_uri())
+    with tab.expect_download() as saved:
+        tab.click("text=PNG")
+    with Image.open(saved.value.path()) as image:
+        assert (image.format, image.width) == ("PNG", 1260)
+    lines = tab.evaluate(
+        """names => [...document.querySelectorAll('td')].filter(cell => names.includes(cell.textContent)).map(cell => {
+            const range = document.createRange();
+            range.selectNodeContents(cell);
+            return new Set([...range.getClientRects()].map(box => box.top)).size;
+        })""",
+        names,
+    )
+    assert set(lines) == {1}
+    assert "0.71" in tab.inner_text(".verdict + .table")
+    tab.close()
+
+
+def test_the_heat_map_shows_no_single_patient(result_of):
+    assert plot_heat_map(result_of("signal")).images[0].get_array().shape == (8, 120 // 5)
+
+
+@pytest.mark.parametrize("kind", sorted(set(EXPECTED) - {"apparent", "each cohort", "compare", "one run", "reproduce"}))
+def test_warnings_and_notes_that_name_nobody_stay_whole(report_of, result_of, kind):
+    page, result = report_of(kind).page, result_of(kind)
+    assert (page.warnings, page.notes) == (result.warnings, result.notes)
+
+
 def test_a_folder_of_plots_elsewhere_is_not_named(result_of, tmp_path):
-    page = write_report(result_of("no outcomes"), tmp_path / "shared" / "report.html", plots=tmp_path / "private")
-    assert "private" not in re.sub('"data:[^"]*"', "", page.read_text(encoding="utf-8"))
+    page = write_report(result_of("no outcomes"), tmp_path / "shared" / "report.html", plots=tmp_path / "hideout")
+    assert "hideout" not in re.sub('"data:[^"]*"', "", page.read_text(encoding="utf-8"))
 
 
 def test_wrong_arguments_are_refused(result_of, tmp_path):
