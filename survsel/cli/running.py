@@ -86,9 +86,11 @@ def add_report(result: Any, folder: Path, data: Any, options: dict[str, Any]) ->
     """Write report.html and plots/ unless told not to. Returns the command's last line."""
     if not options["report"]:
         return f"The results are in {options['out']}."
-    from survsel.reporting.report import write_report
+    from survsel.reporting.page import write_page
+    from survsel.reporting.report import page_of
 
-    write_report(result, folder / REPORT, data, plots=folder / "plots", n_jobs=options.get("jobs", -1))
+    page = page_of(result, data if isinstance(data, list) else [data], [file.name for file in folder.iterdir()])
+    write_page(page, folder / REPORT, folder / "plots", options.get("jobs", -1))
     return f"The results are in {options['out']}. Start with {options['out'] / REPORT}."
 
 

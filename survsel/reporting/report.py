@@ -16,7 +16,7 @@ from survsel.reporting.page import Page, Section, write_page
 from survsel.reporting.results import Application, Result, Selection
 from survsel.reporting.wording import endpoint_name, gene_names, number
 from survsel.storage.files import PathName
-from survsel.storage.folder import RECORD
+from survsel.storage.folder import RECORD, read_record
 
 MOST_NAMES = 40
 
@@ -62,14 +62,16 @@ def write_report(
     datasets = [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
     if not all(isinstance(one, Dataset) for one in datasets):
         raise InputError("data must be what load or read_cohort returned, or a list of such. It can be left out.")
-    beside = [file.name for file in Path(path).parent.glob("*signature*.json")]
-    write_page(page_of(result, datasets, beside), path, plots, n_jobs)
+    record = read_record(Path(path).parent)
+    write_page(page_of(result, datasets, record.files if record else ()), path, plots, n_jobs)
     return Path(path)
 
 
-def page_of(result: Any, datasets: Sequence[Dataset] = (), signature_files: Sequence[str] = ()) -> Page:
+def page_of(result: Any, datasets: Sequence[Dataset] = (), files: Sequence[str] = ()) -> Page:
+    """``files`` are those that the run has written, which may be more than its tables."""
     page = _result_page(result, datasets) if isinstance(result, Result) else _study_page(result, datasets)
-    page.sections.append(files_section(result.tables, [*signature_files, RECORD], getattr(result, "signature", None)))
+    others = [name for name in (*files, RECORD) if "/" not in name and name != "report.html"]
+    page.sections.append(files_section(result.tables, others, getattr(result, "signature", None)))
     named = [table["sample"] for table in result.tables.values() if "sample" in table]
     named += [one.X.index for data in datasets for one in (data, *data.cohorts.values())]
     remove_patients(page, (name for names in named for name in np.ravel(names)))

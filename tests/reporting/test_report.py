@@ -25,14 +25,14 @@ QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-backgro
 QUIET += ["--disable-component-update", "--disable-sync"]
 # The number of figures, and how the verdict opens.
 EXPECTED = {
-    "signal": (11, "The list predicts better than chance in held-out patients."),
-    "noise": (11, "No reliable signal was found"),
-    "clinical": (13, "The model beats chance in held-out patients, but the genes add nothing"),
-    "covariates": (13, "With the genes, the model beats both"),
-    "cohorts": (21, "The list predicts better than chance in left-out cohorts."),
-    "unlimited": (10, ""),
-    "one gene": (11, "The list predicts better than chance"),
-    "not validated": (3, "The list was not validated"),
+    "signal": (12, "The list predicts better than chance in held-out patients."),
+    "noise": (12, "No reliable signal was found"),
+    "clinical": (14, "The model beats chance in held-out patients, but the genes add nothing"),
+    "covariates": (14, "With the genes, the model beats both"),
+    "cohorts": (22, "The list predicts better than chance in left-out cohorts."),
+    "unlimited": (11, ""),
+    "one gene": (12, "The list predicts better than chance"),
+    "not validated": (4, "The list was not validated"),
     "foreign": (6, "The model predicts better than chance"),
     "external": (6, "The list predicts better than chance in this external cohort."),
     "adjusted": (10, "With the genes, the model beats both"),
@@ -258,4 +258,4 @@ def test_commands_report_the_input_unless_told_not_to(make_cohort, tmp_path):
         assert str(tmp_path) not in text_of(folder)
         assert (folder / "plots" / "coefficients.svg").is_file()
     run("select", *cohort, "--no-validate", "--out", chosen, "--overwrite", "--no-report")
-    assert {path.suffix for path in chosen.rglob("*.*")} == {".csv", ".json"}
+    assert {path.suffix for path in chosen.rglob("*.*")} == {".csv", ".json", ".rnk"}
