@@ -174,7 +174,7 @@ def test_to_csv_replaces_a_whole_run_with_its_report_and_no_other_commands(tmp_p
         survsel.compare({"cohort": (X, y)}, "aoa", 1, folder=tmp_path, overwrite=True)
     described = survsel.describe(selector.fit(X, y), X, y)
     described.to_csv(tmp_path, overwrite=True)
-    records = {"run.json", "signature.json", "signature.patients.json"}
+    records = {"run.json", "signature.json", "signature.patients.json", "gene_tests.rnk"}
     assert set(contents(tmp_path)) == records | {f"{name}.csv" for name in described.tables}
 
 
