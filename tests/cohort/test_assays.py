@@ -109,6 +109,15 @@ def test_a_signature_of_logged_counts_keeps_its_transform(tmp_path):
     np.testing.assert_allclose(risks(signature, read_for(signature, written(tmp_path, "new.csv", new))), by_hand)
 
 
+def test_a_replay_may_leave_values_that_come_logged(tmp_path):
+    X, replay = sequenced()[0], {"transform": "log2", "if_unlogged": True}
+    for table in (X, np.log2(X + 1)):
+        data = read_cohort(
+            written(tmp_path, "e.csv", table), preparation=replay, require_outcome=False, genes_in="columns"
+        )
+        np.testing.assert_allclose(data.X, np.log2(X + 1))
+
+
 @pytest.fixture
 def plate(make_cohort):
     X, y = make_cohort(60, 8)
