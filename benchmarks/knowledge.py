@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -184,14 +183,14 @@ def genes(seed: int) -> None:
 def _seconds(work: Callable[[], object], runs: int) -> float:
     times = []
     for _ in range(runs):
-        start = perf_counter()
+        start = sum(os.times()[:4])
         work()
-        times.append(perf_counter() - start)
+        times.append(sum(os.times()[:4]) - start)
     return min(times)
 
 
 def timings(patients: int) -> None:
-    """Seconds on one core, for this many patients (in place of a seed) and 20,000 human genes."""
+    """Processor seconds, for this many patients (in place of a seed) and 20,000 human genes."""
     X, y = simulated(patients, 20_000, 0)
     names = list(tcga_tables().index)
     X.columns = [*names, *X.columns[len(names) :]]

@@ -21,7 +21,7 @@ STRONG = 3.0  # a gene with a larger z may truly be prognostic, so another cohor
 COPY = 0.2  # the median gap between the z-scores of the same patients; those of others are about 1 apart
 # Shared biology leaves a small correlation, which many patients make sure of, and few patients give a large one by
 # chance. So a table has seen the patients if it passes either pair of a correlation and its standard errors.
-SURE, CLEAR = (0.25, 4.0), (0.6, 3.0)
+SURE, CLEAR = (0.3, 4.0), (0.6, 3.0)
 # A cohort of one of these often holds patients of the other, who may be too few to show.
 SAME_ORGAN = [{"COAD", "READ"}, {"GBM", "LGG"}, {"LUAD", "LUSC"}, {"KIRC", "KIRP"}, {"ESCA", "STAD"}]
 
