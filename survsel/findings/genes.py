@@ -13,7 +13,7 @@ from survsel.methods.each_gene import gene_table
 from survsel.methods.training import Training
 from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, plot_of
-from survsel.reporting.page import Footnotes, Plot, Section, Table
+from survsel.reporting.page import Plot, Section, Table
 from survsel.reporting.style import Axes
 from survsel.reporting.wording import event_name, gene_names, in_a_row, number, p_value
 
@@ -67,17 +67,15 @@ class Genes(Finding):
         return [Section("Each gene by itself", [found, _NO_FILTER], plots=[plot], tables=[self._support()])]
 
     def _support(self) -> Table:
-        rows, notes = self.gene_support.head(style.MOST_ROWS).assign(evaluation="apparent"), Footnotes()
-        columns = {"Gene": gene_names(rows), "Hazard ratio per SD": notes.cells(rows, ".2f", "hazard_ratio")}
-        columns["FDR"] = [p_value(fdr) for fdr in rows["fdr"]]
-        more = " These patients chose the genes, so the hazard ratios overstate their effects."
+        rows = self.gene_support.head(style.MOST_ROWS)
+        columns = {"Gene": gene_names(rows)} | shown_tests(rows)
+        caption = "The listed genes' own tests (apparent). These patients chose them, which overstates their effects."
         if "frequency" in rows:
             columns["Folds that chose it"] = [number(share, ".0%") for share in rows["frequency"]]
             columns["Or a stand-in"] = [number(share, ".0%") for share in rows["frequency_with_stand_ins"]]
-            more += f" A stand-in is a gene whose correlation with it is at least {CLOSE} in size."
+            caption += f" A stand-in is a gene whose correlation with it is at least {CLOSE} in size."
         if "not_measured_in" in rows:
             columns["Cohorts that lack it"] = list(rows["not_measured_in"])
-        caption = notes.caption("The own tests of the list's genes", rows, more)
         return Table(caption, pd.DataFrame(columns), ["Gene", "Cohorts that lack it"], "gene_support")
 
     def methods(self) -> list[str]:
@@ -86,6 +84,12 @@ class Genes(Finding):
             f"Each gene was also tested in a Cox model of its own{adjusted}, by Wald's test, with false discovery "
             "rates after Benjamini and Hochberg 1995."
         ]
+
+
+def shown_tests(rows: pd.DataFrame) -> dict[str, list[str]]:
+    """Without intervals, which do not hold for rows that were picked by their results."""
+    ratios = [number(ratio, ".2f") for ratio in rows["hazard_ratio"]]
+    return {"Hazard ratio per SD": ratios, "FDR": [p_value(fdr) for fdr in rows["fdr"]]}
 
 
 def _with_stand_ins(training: Training, genes: list[str], lists: list[list[str]]) -> np.ndarray:

@@ -13,14 +13,14 @@ import pandas as pd
 
 from survsel.cox.scaling import standardise_in_place
 from survsel.errors import counted
-from survsel.findings.genes import FDR
+from survsel.findings.genes import FDR, shown_tests
 from survsel.methods.each_gene import cox_tests, strongest_first
 from survsel.methods.gene_matrix import blocks
 from survsel.methods.knowledge import FEWEST_IN_A_SET
 from survsel.methods.training import Training
 from survsel.reporting.finding import Finding, Run
-from survsel.reporting.page import Footnotes, Section, Table
-from survsel.reporting.wording import number, p_value
+from survsel.reporting.page import Section, Table
+from survsel.reporting.wording import number
 
 SHOWN = 10
 
@@ -61,16 +61,14 @@ class Pathways(Finding):
     def sections(self) -> list[Section]:
         text = (
             "Each set is tested by the mean of its standardised genes, so one whose genes pull in opposite directions "
-            "may be missed. Sets that share genes, or that rise and fall together, come up together."
+            "may be missed. Sets that share genes, or that rise and fall together, come up together. A "
+            "correlation with the score says what the score stands for, and is no evidence that it predicts."
         )
-        rows, notes = self.pathways.dropna(subset="z").assign(evaluation="apparent"), Footnotes()
+        rows = self.pathways.dropna(subset="z")
         rows = rows.loc[rows.index[:SHOWN].union(rows["score_correlation"].abs().nlargest(SHOWN).index)]
-        columns = {"Gene set": rows["set"].str.replace("_", " "), "Genes": rows["n_genes"]}
-        columns["Hazard ratio per SD"] = notes.cells(rows, ".2f", "hazard_ratio")
-        columns["FDR"] = [p_value(fdr) for fdr in rows["fdr"]]
+        columns = {"Gene set": rows["set"].str.replace("_", " "), "Genes": rows["n_genes"]} | shown_tests(rows)
         columns["Correlation with the score"] = [number(value, "z.2f") for value in rows["score_correlation"]]
-        more = " A correlation says what the gene score stands for, and is no evidence that it predicts."
-        caption = notes.caption("The sets that go most with the outcome, or with the score", rows, more)
+        caption = "The sets that go most with the outcome, or with the gene score (apparent)."
         return [Section("Pathways", [text], tables=[Table(caption, pd.DataFrame(columns), ["Gene set"], "pathways")])]
 
     def methods(self) -> list[str]:

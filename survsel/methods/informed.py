@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, log_ndtr
+from scipy.special import log_ndtr
 
 from survsel.methods.gene_matrix import GeneMatrix
 from survsel.methods.reference import Reference, completed
@@ -60,7 +60,7 @@ def inform(matrix: GeneMatrix, plain: Reference, tables: pd.DataFrame) -> Inform
 def _weigh(
     matrix: GeneMatrix, plain: Reference, scores: np.ndarray, coherence: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each score's weight, which is never negative, and the log Bayes factor that it is relevant, from even odds."""
+    """Each score's weight, and the log Bayes factor that it is relevant. Without evidence for it, the weight is 0."""
     from scipy.optimize import nnls
 
     sets, count = matrix.sets, len(scores)
@@ -77,4 +77,4 @@ def _weigh(
     log_factors = (pull**2 / (own + precision) - mean**2 * precision - np.log1p(own / precision)) / 2
     # The prior is cut off at 0, or a table that points the wrong way would count as relevant.
     log_factors += log_ndtr(pull / np.sqrt(own + precision)) - log_ndtr(mean * np.sqrt(precision))
-    return weights * expit(log_factors), log_factors
+    return weights * (log_factors > 0), log_factors
