@@ -142,6 +142,7 @@ def with_test_cohorts(result: Fitted, data: Any, **settings: Any) -> Fitted:
         "genes",
         "covariates",
         "baseline_survival",
+        "prior",
         *tables_of([one for one in tests.evidence if one not in apart]),
     } - {"tests"}
     verdict, names = with_tests(result.verdict, tests.verdict), in_a_row(tests.settings.cohorts)
