@@ -209,7 +209,7 @@ def timings(patients: int) -> None:
                 *["--gene-sets", sets] * bool(sets),
             ]
             work = partial(validate, CoxSelector(prior=prior), X, y, n_jobs=1, gene_sets=sets, progress=False)
-            command = partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            command = partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL)
             rows[label] = {"Python": _seconds(work, runs), "Command": _seconds(command, runs)}
     show(pd.DataFrame(rows).T)
 
