@@ -29,6 +29,7 @@ from survsel.model.signature import Signature
 from survsel.model.survival import require_risk_groups
 from survsel.reporting.finding import Run, Settings
 from survsel.reporting.results import Application, Result
+from survsel.reporting.wording import has_other_deaths
 from survsel.storage.files import PathName
 
 
@@ -65,7 +66,8 @@ def apply(
         Times, in the training unit, of each patient's survival probability and of the AUC and Brier score.
     scaling : {"auto", "training", "cohort"}
         Whose means and spreads standardise the genes. "auto" uses each cohort's own if training had several cohorts.
-        Otherwise it uses training's, and stops if the values do not fit them.
+        Otherwise it uses training's, and stops if the values do not fit them. A cohort that is scaled within itself
+        and has no outcomes gets risk groups and probabilities only if you choose "cohort".
     allow_missing : bool
         Go on without signature genes that X lacks.
     drop_shared : bool
@@ -230,14 +232,21 @@ def _risk_scores(scored: Mapping[str, Scored], times: np.ndarray, groups: int) -
         cohort, signature, said = one.cohort, one.ours.signature, external.predict(one.ours, one.cohort, times, groups)
         columns = {"sample": cohort.ids, "cohort": name if len(scored) > 1 else None, "risk": said.risk}
         columns |= {"gene_score": said.gene_score if signature.terms else None, "risk_group": said.group}
-        columns |= {f"survival_at_{time:g}": values for time, values in zip(times, given(said.survival).T, strict=True)}
+        survival = np.full((len(cohort), len(times)), np.nan) if said.survival is None else said.survival
+        columns |= {f"survival_at_{time:g}": values for time, values in zip(times, survival.T, strict=True)}
+        if signature.competing_slope is not None:
+            columns |= {f"incidence_at_{time:g}": 1 - values for time, values in zip(times, survival.T, strict=True)}
+        elif len(times) and signature.baselines and has_other_deaths(signature.origin):
+            columns["ignores_other_deaths"] = True
+        if said.survival is None:
+            columns["percentile"] = said.percentile
+        else:
+            cohort.account.notes += said.notes + _survival_gaps(signature, times[np.isnan(survival).any(axis=0)])
         columns["in_training"] = one.seen[OURS]
         if cohort.survival is not None:
             columns |= {"time": cohort.outcome.time, "event": cohort.outcome.event.astype(int)}
+            columns["competing"] = cohort.outcome.competing.astype(int) if cohort.outcome.competing.any() else None
         tables.append(pd.DataFrame({column: values for column, values in columns.items() if values is not None}))
-        cohort.account.notes += said.notes + _survival_gaps(
-            signature, times[np.isnan(given(said.survival)).any(axis=0)]
-        )
     return assessment.stack(tables)
 
 

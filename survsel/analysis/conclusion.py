@@ -18,8 +18,8 @@ def conclude(run: Run, evidence: Sequence[Finding] | None = None) -> dict[str, A
     if evidence is None:
         evidence = [finding for kind in FINDINGS if (finding := kind.measure(run)) is not None]
     doubts = [doubt for finding in evidence for doubt in finding.doubts()]
-    caveats = [caveat for finding in evidence for caveat in finding.caveats()]
-    verdicts = (finding.verdict(doubts, caveats) for finding in evidence)
+    clauses = [clause for finding in evidence for clause in finding.clauses()]
+    verdicts = (finding.verdict(doubts, clauses) for finding in evidence)
     warnings = run.warnings + [warning for finding in evidence for warning in finding.warnings()]
     if (run.signature or run).origin.placeholder_genes:
         warnings.insert(0, "The gene names in these data are placeholders, which identify no real gene.")

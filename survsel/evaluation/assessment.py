@@ -15,8 +15,11 @@ from survsel.errors import InputError
 from survsel.evaluation.held_out import OURS, HeldOut, gene_frequencies, given, patient_means
 from survsel.evaluation.splits import Scheme
 from survsel.metrics.accuracy import HARRELL, Key, Observed, default_horizons
+from survsel.metrics.calibration import risk_slope
 from survsel.metrics.concordance import Measure, average
+from survsel.metrics.cox_model import per_sd
 from survsel.metrics.kaplan_meier import censoring_curve
+from survsel.metrics.meta_analysis import Pooled, pooled_share, random_effects, share_weights
 from survsel.model.survival import risk_groups
 
 Label = Literal["apparent", "cross-validated", "external"]
@@ -47,12 +50,16 @@ class Estimate(NamedTuple):
 
 @dataclass
 class Scores:
-    """One set of predictions, with each method's measures and the Harrell's C of each of its variants."""
+    """One set of predictions, with each method's measures and the Harrell's C of each of its variants.
+
+    For a rival that lacks some patients' risks, ``ours_beside`` has our measures among the others.
+    """
 
     held_out: HeldOut
     observed: Observed
     measures: dict[str, dict[Key, Measure]]
     variants: dict[str, dict[int, Measure]]
+    ours_beside: dict[str, dict[Key, Measure]]
 
     def sizes(self) -> dict[str, int]:
         """The number of genes of each method that names them."""
@@ -90,9 +97,15 @@ def _score(held_out: HeldOut, cohort: Cohort, times: np.ndarray, within: np.ndar
     rows, outcome = held_out.rows, cohort.outcome
     followed = outcome.time[np.union1d(rows, within)]
     observed = Observed(outcome[rows], cohort.strata[rows], censoring_curve(outcome[within]), times, followed)
-    scores = Scores(held_out, observed, {}, {})
+    scores = Scores(held_out, observed, {}, {}, {})
     for method, said in held_out.predictions.items():
-        measures = scores.measures[method] = {} if said.risk is None else observed.discrimination(said.risk)
+        measures = scores.measures[method] = {}
+        if said.risk is not None:
+            measures |= observed.discrimination(said.risk, said.survival)
+            if np.isnan(said.risk).any():
+                ours = held_out.predictions[OURS]
+                among = np.where(np.isnan(said.risk), np.nan, given(ours.risk))
+                scores.ours_beside[method] = observed.discrimination(among, ours.survival)
         if said.survival is not None:
             measures |= observed.brier(said.survival)
         elif said.withheld:
@@ -102,7 +115,7 @@ def _score(held_out: HeldOut, cohort: Cohort, times: np.ndarray, within: np.ndar
             each = observed.harrell_each(np.array(list(said.variants.values())))
             scores.variants[method] = dict(zip(said.variants, each, strict=True))
             if said.risk is None:
-                measures[HARRELL] = average(each, [np.arange(len(rows))] * len(each), len(rows))
+                measures[HARRELL] = average(each, [np.arange(len(rows))] * len(each), len(rows), np.ones(len(each)))
         if method == OURS and said.shortest is not None:
             scores.measures[SHORTEST] = {HARRELL: scores.variants[OURS][said.shortest]}
     return scores
@@ -122,10 +135,26 @@ class Assessment:
         self.rows = np.unique(np.concatenate([part.held_out.rows for part in self.parts]))
         self.events = self.cohort.outcome[self.rows].n_events
         self._places = [self.rows.searchsorted(part.held_out.rows) for part in self.parts]
+        self._events = np.array([part.observed.outcome.n_events for part in self.parts])
+        said = (item for part in self.parts for item in part.held_out.predictions.items())
+        self._apparent = {method for method, prediction in said if prediction.is_apparent}
         # In a new cohort, or in one left-out cohort, no patient trained a model that scored another.
         is_independent = self.scheme == "external" or (self.scheme == "cohorts" and len(self.parts) == 1)
-        self._widening = 1.0 if is_independent else SHARED_TRAINING
+        self.widening = 1.0 if is_independent else SHARED_TRAINING
         self._quantile = ndtri(0.975) if is_independent else stdtrit(max(self.events - 1, 1), 0.975)
+
+    @cached_property
+    def cohort_weights(self) -> np.ndarray | None:
+        """For several whole cohorts, their random-effects weights by our C, which serve for every figure and method."""
+        if len(self.counted) < 2:
+            return None
+        weights = share_weights(*self._poolable(self.across_parts(OURS, HARRELL)))
+        return weights if weights.any() else None
+
+    def _poolable(self, measures: Sequence[Measure]) -> tuple[np.ndarray, np.ndarray]:
+        variances = [measure.variance for measure in measures]
+        has_interval = self._events >= FEWEST_FOR_AN_INTERVAL
+        return np.array([measure.estimate for measure in measures]), np.where(has_interval, variances, np.nan)
 
     @cached_property
     def patients(self) -> Cohort:
@@ -140,15 +169,14 @@ class Assessment:
     def label(self) -> Label:
         return self.label_of(OURS)
 
-    @property
+    @cached_property
     def counted(self) -> dict[str, "Assessment"]:
         """The studies that are whole parts of these figures."""
         is_whole = self.scheme in ("cohorts", "external")
         return {name: own for name, own in self.each.items() if is_whole and own.label == self.label}
 
     def label_of(self, method: str) -> Label:
-        said = (part.held_out.predictions.get(name) for part in self.parts for name in (OURS, method))
-        if any(prediction and prediction.is_apparent for prediction in said):
+        if self._apparent & {OURS, method}:
             return "apparent"
         return "external" if self.scheme == "external" else "cross-validated"
 
@@ -157,30 +185,95 @@ class Assessment:
         found = patient_means([part.held_out for part in self.parts], method, attribute, len(self.cohort))
         return None if found is None else found[self.rows]
 
+    @cached_property
+    def gene_score(self) -> np.ndarray:
+        """For each of the `patients`, in standard deviations of their own cohort. Another estimator's is its risk."""
+        score = next(found for name in ("gene_score", "risk") if (found := self.means(name)) is not None)
+        return pd.Series(score).groupby(self.patients.study).transform(per_sd).to_numpy()
+
     def groups(self, count: int, of_genes: bool = False) -> np.ndarray:
         """The risk group of each of the `patients`, by the whole score or by that of the genes."""
-        prefix = "gene_" if of_genes else ""
+        prefix = "gene_" if of_genes and self.pooled(OURS, "gene_score") else ""
         if self.scheme == "external":
             return given(self.pooled(OURS, f"{prefix}group"))[0]
         return risk_groups(given(self.means(f"{prefix}percentile")), 100 * np.arange(1, count) / count)
 
     def mean(self, measures: Sequence[Measure]) -> Measure:
-        """The mean of one measure for each part, with the variance that an interval should use."""
-        mean = average(measures, self._places, len(self.rows), "cohorts" if self.scheme == "external" else "folds")
-        return mean._replace(influence=mean.influence * np.sqrt(self._widening))
+        """The mean of one measure for each part, with the variance that an interval should use.
 
-    def estimate(self, measures: Sequence[Measure], method: str = OURS, lowest: float = 0.0) -> Estimate:
+        Folds count alike, as in scikit-learn. Cohorts, and splits of very unlike size, count by their events.
+        """
+        sizes = list(map(len, self._places))
+        weights = self._events if self.counted or max(sizes) > 2 * min(sizes) else np.ones(len(sizes))
+        mean = average(measures, self._places, len(self.rows), weights, "cohorts" if self.counted else "folds")
+        return mean._replace(influence=mean.influence * np.sqrt(self.widening))
+
+    def summary(self, measures: Sequence[Measure]) -> Pooled:
+        """The random-effects summary of a share, such as C; empty unless the parts are several whole cohorts."""
+        if self.cohort_weights is None:
+            return Pooled()
+        return pooled_share(*self._poolable(measures), self.cohort_weights, self.widening)
+
+    def estimate(self, measures: Sequence[Measure], method: str = OURS) -> Estimate:
+        """A share with its interval, from one measure for each part."""
+        if (summary := self.summary(measures)).cohorts:
+            return self._labelled(*summary[:3], method, summary.note)
         mean = self.mean(measures)
         figure = self.interval(mean.estimate, mean.variance, method, mean.note)
-        return figure._replace(lower=float(np.maximum(figure.lower, lowest)), upper=float(np.minimum(figure.upper, 1)))
+        return figure._replace(lower=float(np.maximum(figure.lower, 0)), upper=float(np.minimum(figure.upper, 1)))
+
+    def difference(self, method: str, key: Key) -> Estimate:
+        """Our figure less a method's, on the patients and parts that have both."""
+        theirs = self.across_parts(method, key)
+        ours = [
+            other if np.isnan(other.estimate) else part.ours_beside.get(method, {}).get(key, own)
+            for part, own, other in zip(self.parts, self.across_parts(OURS, key), theirs, strict=True)
+        ]
+        theirs = [own if np.isnan(own.estimate) else other for own, other in zip(ours, theirs, strict=True)]
+        gaps = list(map(Measure.minus, ours, theirs))
+        mean = self.mean(gaps)
+        figure = self.interval(mean.estimate, mean.variance, method, mean.note)
+        # Several cohorts' interval is centred on the difference of the two summaries, so that the tables add up.
+        if np.isfinite(gap := self.summary(ours).estimate - self.summary(theirs).estimate):
+            estimates, variances = self._poolable(gaps)
+            paired = random_effects(estimates, variances + 1e-30, weights=self.cohort_weights, widening=self.widening)
+            reach = paired.upper - paired.estimate
+            figure = self._labelled(gap, gap - reach, gap + reach, method, paired.note)
+        if any(method in part.ours_beside for part in self.parts):
+            known = np.isfinite(given(self.means("risk", method))).sum()
+            figure = figure._replace(note=figure.note or f"among the {known:,} patients who have both")
+        return figure._replace(lower=float(np.maximum(figure.lower, -1)), upper=float(np.minimum(figure.upper, 1)))
+
+    def coefficient(self, method: str, is_per_sd: bool = False) -> tuple[float, float]:
+        """The Cox coefficient of a method's risk, and its variance; that is NaN if events are too few for one."""
+        if (pooled := self.pooled(method)) is None or not (known := ~np.isnan(pooled[0])).any():
+            return np.nan, np.nan
+        risk, outcome, strata = pooled[0][known], pooled[1][known], pooled[2][known]
+        slope, variance = risk_slope(per_sd(risk) if is_per_sd else risk, outcome, strata)
+        # A patient who was held out several times counts once.
+        variance *= self.widening * sum(map(len, self._places)) / len(self.rows)
+        return slope, variance if self.events >= FEWEST_FOR_AN_INTERVAL else np.nan
+
+    def slope(self, method: str) -> Estimate:
+        """The calibration slope with its interval; for several whole cohorts, their random-effects summary."""
+        if self.cohort_weights is not None:
+            slopes, variances = np.transpose([own.coefficient(method) for own in self.counted.values()])
+            if (summary := random_effects(slopes, variances, widening=self.widening)).cohorts:
+                return self._labelled(*summary[:3], method, summary.note)
+        slope, variance = self.coefficient(method)
+        note = "the scores do not vary, or order every event" if np.isnan(slope) else ""
+        return self.interval(slope, variance, method, note)
 
     def interval(self, estimate: float, variance: float, method: str, note: str = "") -> Estimate:
         reach = float(self._quantile * np.sqrt(variance))
         if self.events < FEWEST_FOR_AN_INTERVAL:
             reach, note = np.nan, note or "too few events for an interval"
-        if self.label_of(method) == "apparent":
-            reach = np.nan
-        return Estimate(estimate, estimate - reach, estimate + reach, self.label_of(method), note or None)
+        return self._labelled(estimate, estimate - reach, estimate + reach, method, note)
+
+    def _labelled(self, estimate: float, lower: float, upper: float, method: str, note: str) -> Estimate:
+        if (label := self.label_of(method)) == "apparent":
+            lower = upper = np.nan
+        return Estimate(estimate, lower, upper, label, note or None)
 
     def across_parts(self, method: str, key: Key) -> list[Measure]:
         absent = "the follow-up or the model does not reach this figure"
@@ -205,10 +298,6 @@ class Assessment:
         observed = [part.observed for part in self.parts]
         strata = [seen.strata * len(observed) + place for place, seen in enumerate(observed)]
         return np.concatenate(values), Outcome.joined(seen.outcome for seen in observed), np.concatenate(strata)
-
-    def counted_once(self, variance: float) -> float:
-        """The variance of a fit to `pooled`, in which a patient may appear several times."""
-        return variance * self._widening * sum(map(len, self._places)) / len(self.rows)
 
     def frequencies(self) -> pd.Series:
         """The share of folds that chose each gene, the most frequent first."""

@@ -101,20 +101,22 @@ def _who(cohort: Cohort, flags: np.ndarray) -> str:
 
 
 def score_column(cohort: Cohort, name: str) -> np.ndarray:
-    """A clinical score as a risk. Gaps take its mean."""
+    """A clinical score as a risk, with NaN for its gaps."""
     clinical, outcome = cohort.facts, cohort.survival
     if name not in clinical:
         raise InputError(
             f"The rival {name} is neither a file nor a clinical column. The columns: {listed(clinical, 30)}."
         )
     values = pd.to_numeric(clinical[name].astype(object), errors="coerce").astype(float)
-    if values.count() < clinical[name].count() or not np.isfinite(values.mean()):
+    if values.count() < clinical[name].count() or np.isinf(values).any():
         raise InputError(f"The rival {name} must hold numbers, higher meaning riskier. Recode it.")
     if outcome is not None:
         require_known_at_start(values.to_frame(), outcome)
     if gaps := values.isna().sum():
-        cohort.account.note(f"The rival {name} is missing for {gaps} of the patients, who get its mean.")
-    return values.fillna(values.mean()).to_numpy()
+        cohort.account.note(
+            f"The rival {name} is missing for {gaps} of the patients, so it is compared among the others."
+        )
+    return values.to_numpy()
 
 
 def predict(used: Matched, cohort: Cohort, times: np.ndarray, groups: int = 2) -> Prediction:
@@ -122,14 +124,16 @@ def predict(used: Matched, cohort: Cohort, times: np.ndarray, groups: int = 2) -
     signature, frame = used.signature, used.frame
     gene_score, baselines = signature.gene_score(frame), signature.baselines_of(frame)
     risk = gene_score + signature.clinical_score(frame)
-    group, notes = _groups(signature, risk, groups)
+    (group, notes), other = _groups(signature, risk, groups), signature.competing_risk(frame)
+    if not used.is_anchored:
+        return Prediction(risk, gene_score, percentiles(risk, risk), group=np.full(len(risk), "unknown"))
     return Prediction(
         risk=risk,
         gene_score=gene_score,
         percentile=percentiles(risk, risk),
         group=group,
         gene_group=_groups(signature.genes_only(), gene_score, groups)[0],
-        survival=survival_at(baselines, risk, times, past_follow_up=False),
+        survival=survival_at(baselines, risk, times, other, past_follow_up=False),
         own_survival=None
         if cohort.survival is None
         else survival_at(baselines, risk, cohort.outcome.time[:, None])[:, 0],
@@ -148,15 +152,23 @@ def predictions(scored: Scored, times: np.ndarray, groups: int, doubt: str) -> d
         if isinstance(used, np.ndarray):
             said[name] = Prediction(used)
             continue
+        if (
+            not cohort.outcome.competing.any()
+        ):  # other deaths are censored here, so the predictions must ignore them too
+            used = used._replace(signature=replace(used.signature, competing_slope=None))
         said[name] = replace(predict(used, cohort, times, groups), is_apparent=bool(scored.seen[name].any()))
         theirs, ours = used.signature.origin, signature.origin
         is_alike = (theirs.endpoint, theirs.time_unit) == (ours.endpoint, ours.time_unit)
         if doubt or not is_alike or not used.signature.baselines:
             said[name] = replace(said[name], survival=None, own_survival=None, withheld=doubt if name == OURS else "")
-    alone = (code(cohort.clinical, signature.terms) * [term.coefficient_alone for term in signature.terms]).sum(axis=1)
     if signature.terms:
-        own = estimate_baselines(alone, cohort.outcome, cohort.stratum)
-        survival = survival_at([(cohort.stratum == label, own[label]) for label in own], alone, times)
+        coded = code(cohort.clinical, signature.terms)
+        alone = (coded * [term.coefficient_alone for term in signature.terms]).sum(axis=1)
+        other = coded @ [term.coefficient_competing for term in signature.terms]
+        own = estimate_baselines(
+            alone, cohort.outcome, cohort.stratum, other if cohort.outcome.competing.any() else None
+        )
+        survival = survival_at([(cohort.stratum == label, own[label]) for label in own], alone, times, other)
         said["clinical"] = Prediction(alone, survival=None if doubt else survival)
     if not doubt:
         curves = {

@@ -16,7 +16,7 @@ from survsel.cohort.pooling import unlike_follow_up
 from survsel.errors import InputError, listed, require_choice
 from survsel.evaluation.shifts import covariate_shifts, find_outliers, find_shifts, quantiles
 from survsel.model.covariates import gap_notes
-from survsel.model.signature import FEWEST_TO_SCALE, Signature, cohort_scaling
+from survsel.model.signature import FEWEST_TO_SCALE, RANKS_ONLY, Signature, cohort_scaling
 
 SCALINGS = ("auto", "training", "cohort")
 _LOGGED = "If only one of the cohorts came logged, choose a --transform."
@@ -24,11 +24,16 @@ _WITHHELD = "Brier scores and calibration are withheld"
 
 
 class Matched(NamedTuple):
-    """A signature as it applies to one cohort, and that cohort's values of its genes and clinical columns."""
+    """A signature as it applies to one cohort, and that cohort's values of its genes and clinical columns.
+
+    Scaling within a cohort gives ranks. It ``is_anchored`` to risk groups and probabilities only if the cohort has
+    outcomes to check them, or the user vouches for its mix of patients.
+    """
 
     signature: Signature
     frame: pd.DataFrame
     within_cohort: bool
+    is_anchored: bool
 
 
 def doubt_about_outcome(signature: Signature, cohort: Cohort) -> str:
@@ -107,6 +112,7 @@ def match(
         account.note(f"Missing gene values ({gaps}) took the gene's mean.")
 
     within_cohort = scaling == "cohort" or signature.scaling == "cohort"
+    is_anchored = not within_cohort or scaling == "cohort" or cohort.survival is not None
     if within_cohort or signature.scaling == "as written":
         _refuse_outliers(find_outliers(values, used.genes, genes.index, *_typical(values)), _LOGGED)
         is_flat = np.nanmin(values, axis=0) == np.nanmax(values, axis=0)
@@ -118,7 +124,10 @@ def match(
     if within_cohort:
         center, scale = cohort_scaling(values)
         used = replace(used, centers=center, scales=np.where(scale > 0, scale, 1.0), scaling="training")
-        account.note("Genes were scaled within each cohort, which assumes a mix of patients like that in training.")
+        if is_anchored:
+            account.note("Genes were scaled within each cohort, which assumes a mix of patients like that in training.")
+        else:
+            account.warn(f"Genes were scaled within this cohort, {RANKS_ONLY}")
     elif signature.scaling == "as written":
         values = np.where(np.isnan(values), np.nanmean(values, axis=0), values)
     elif scaling == "auto":
@@ -134,7 +143,7 @@ def match(
     account.warnings += [f"{shift} It was used as it is, so the risks may mean nothing." for shift in shifts]
     account.notes += gap_notes(clinical, used.covariates)
     frame = pd.concat([pd.DataFrame(values, genes.index, used.genes), clinical], axis=1)
-    return Matched(used, frame, within_cohort)
+    return Matched(used, frame, within_cohort, is_anchored)
 
 
 def _with_known_genes(signature: Signature, genes: pd.DataFrame, allow_missing: bool, account: Account) -> Signature:

@@ -8,11 +8,9 @@ import numpy as np
 import pandas as pd
 
 from survsel.cohort.origin import Origin
-from survsel.evaluation.assessment import SHORTEST, Assessment, figure_table, harrell_rows, stack
+from survsel.evaluation.assessment import SHORTEST, Assessment, Estimate, figure_table, harrell_rows, stack
 from survsel.evaluation.held_out import OURS, given
 from survsel.metrics.accuracy import HARRELL, roc_table
-from survsel.metrics.calibration import risk_slope
-from survsel.metrics.concordance import Measure
 from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, Verdict, by_horizon, plot_of, splits_in_words
 from survsel.reporting.page import Footnotes, Plot, Section, Table
@@ -26,6 +24,8 @@ from survsel.reporting.wording import (
     in_a_row,
     method_name,
     number,
+    side,
+    span,
     time_label,
 )
 
@@ -63,12 +63,13 @@ class Comparison(Finding):
 
 @dataclass(eq=False, repr=False)
 class Accuracy(Comparison):
-    """``measured`` names the new or left-out cohorts that have a C, and ``subject`` is what was validated."""
+    """``measured`` has the C of each new or left-out cohort that counts, and ``subject`` is what was validated."""
 
     differences: pd.DataFrame
     over_time: pd.DataFrame
-    measured: list[str]
+    measured: dict[str, Estimate]
     subject: str
+    unsteady: list[str]
     roc: pd.DataFrame | None = None
     folds: pd.DataFrame | None = None
     random_lists: pd.DataFrame | None = None
@@ -77,16 +78,20 @@ class Accuracy(Comparison):
     def measure(cls, run: Run) -> Self | None:
         if (assessed := run.assessment) is None:
             return None
-        every, paired = _figures(assessed)
-        figures, gaps = (rows[rows["time"].isna() | rows["time"].isin(run.settings.times)] for rows in (every, paired))
+        every, gaps = _figures(assessed, run.settings.times)
+        figures = every[every["time"].isna() | every["time"].isin(run.settings.times)]
+        each = {name: own.estimate(own.across_parts(OURS, HARRELL)) for name, own in assessed.counted.items()}
         found = cls(
             run.origin,
             run.settings,
             validation=figures.reset_index(drop=True),
-            differences=gaps.reset_index(drop=True),
+            differences=gaps,
             over_time=every[every["metric"].isin(["auc", "brier"])].reset_index(drop=True),
-            measured=[name for name, own in assessed.counted.items() if not own.parts[0].measures[OURS][HARRELL].note],
-            subject="model" if run.genes is None else "list",
+            measured={
+                name: own for name, own in each.items() if pd.notna(own.lower) or assessed.cohort_weights is None
+            },
+            subject="model" if run.genes is None or "clinical" in assessed.methods else "list",
+            unsteady=run.unsteady,
         )
         if run.evidence:
             # Folds and cohorts have scores on different scales, so only their percentiles can be pooled.
@@ -121,10 +126,10 @@ class Accuracy(Comparison):
         if len(self.measured) > 1:
             return f"in these {len(self.measured)} external cohorts"
         is_one_of_several = self.measured and len(self.settings.cohorts) > 1
-        return f"in the external cohort {self.measured[0]}" if is_one_of_several else "in this external cohort"
+        return f"in the external cohort {in_a_row(self.measured)}" if is_one_of_several else "in this external cohort"
 
-    def verdict(self, doubts: Sequence[str], caveats: Sequence[str]) -> Verdict:
-        """With covariates, beating chance is no credit to the genes."""
+    def verdict(self, doubts: Sequence[str], clauses: Sequence[Verdict]) -> Verdict:
+        """Two sentences at most. With covariates, beating chance is no credit to the genes: a clause must give that."""
         ours, gaps, where = self.ours, self.gaps, self.where
         if ours.evaluation == "apparent":
             return Verdict("This is no validation: the cohort includes patients who were in training.", "doubtful")
@@ -132,55 +137,106 @@ class Accuracy(Comparison):
             return Verdict("No split held out two patients who can be compared. Hold out more at a time.", "doubtful")
         if pd.isna(ours.lower):
             return Verdict("These patients are too few, or have too few events, to measure prediction.", "doubtful")
-        if ours.lower <= 0.5:
+        # A few cohorts say little about cohorts at large, even where each of them is clear.
+        sides = [side(own, 0.5) for own in self.measured.values()]
+        standing = side(ours, 0.5) or (sides[0] if len(set(sides)) == 1 else 0)
+        if standing < 0:
+            return Verdict(
+                f"The score runs backwards {where}: those it calls high risk do better. {self._why()}", "doubtful"
+            )
+        if standing == 0 and 2 * sides.count(1) >= len(sides) > 0:
+            return Verdict(
+                f"The {self.subject} beats chance in {sides.count(1)} of the {len(sides)} cohorts, but they are too "
+                "few or too unlike for their summary to rule chance out.",
+                "doubtful",
+            )
+        if standing == 0:
             sentence = f"{where}, the {self.subject} is no better than chance, within the margin of error"
             return Verdict(f"No reliable signal was found: {sentence}.", "doubtful")
+        if not side(ours, 0.5):
+            where = f"in each of these {len(sides)} cohorts, which are too few to speak for others"
         if doubts:
             return Verdict(f"C is above 0.5 {where}, but {', and '.join(doubts)}.", "doubtful")
-        sentence = f"The {self.subject} predicts better than chance {where}."
-        if "clinical" in gaps.index:
-            if lead(gaps.loc["clinical"]) < 1:
-                sentence = f"The model beats chance {where}, but the genes add nothing clear to the clinical model."
-                return Verdict(sentence, "doubtful")
-            sentence = f"With the genes, the model beats both chance and the clinical model {where}."
+        sentence = f"The {self.subject} predicts better than chance {where}"
+        sentence += "".join(f", {'and' if tone == 'found' else 'but'} {clause}" for clause, tone in clauses) + "."
         if "lasso" in gaps.index and pd.notna(gaps.lower["lasso"]):
-            standing = {1: "beats", 0: "cannot be told apart from", -1: "loses to"}[lead(gaps.loc["lasso"])]
-            sentence += f" It {standing} the lasso."
-        return Verdict(" ".join([sentence, *caveats]), "doubtful" if caveats else "found")
+            relation = {1: "beats", 0: "cannot be told apart from", -1: "loses to"}[side(gaps.loc["lasso"])]
+            sentence += f" It {relation} the lasso."
+        return Verdict(sentence, "doubtful" if any(tone != "found" for _, tone in clauses) else "found")
+
+    def _why(self) -> str:
+        if self.settings.scheme == "external":
+            return (
+                "The likely causes are Ct values, which fall as a gene rises (--transform ct), a status coded the "
+                "other way round, or a formula with reversed signs."
+            )
+        if self.settings.scheme == "cohorts":
+            return "Check that the cohorts' values and statuses run the same way; if they do, there is no signal."
+        return "Cross-validation can show this where there is no signal, so do not reverse the score."
+
+    def _comparison(self, method: str, gap: pd.Series) -> str:
+        name, theirs = METHOD_WORDS.get(method, method), harrell_rows(self.validation).loc[method]
+        if gap.evaluation == "apparent":
+            return f"It cannot be compared with {name}, which was trained on some of these patients."
+        if pd.isna(gap.lower):
+            return f"It cannot be compared with {name}: {gap.note}."
+        if method == "clinical" and self.unsteady:
+            return f"It is not compared with {name}, which is wrong about {in_a_row(self.unsteady)}."
+        if method in self._backward_rivals():
+            return f"It is not compared with {name}, which runs backwards (C {theirs.estimate:.3f})."
+        figures = f"C {theirs.estimate:.3f}; difference {gap.estimate:+z.3f}, {span(gap.lower, gap.upper, '+.3f')}"
+        figures += f", {gap.note}" if pd.notna(gap.note) else ""
+        if method == "clinical":  # whether the genes add to it is for one test to say, and that is not this one
+            return f"The genes' gain in C is measured against {name} ({figures})."
+        standing = {1: "is better than", 0: "cannot be told apart from", -1: "is worse than"}[side(gap)]
+        return f"It {standing} {name} ({figures})."
+
+    def _backward_rivals(self) -> list[str]:
+        """The user's own rivals that are worse than chance, and that we would only beat for that reason."""
+        figures, settings = harrell_rows(self.validation), self.settings
+        rivals = [name for name in settings.baselines if not settings.built_in.get(name) and name in self.gaps.index]
+        return [name for name in rivals if figures.estimate[name] < 0.5 and side(self.gaps.loc[name]) > 0]
 
     def doubts(self) -> list[str]:
         return ["random lists do better, so it is no credit to these genes"] if self.loses_to_random else []
 
     def warnings(self) -> list[str]:
-        if not self.loses_to_random:
-            return []
         figures = harrell_rows(self.validation)["estimate"]
-        return [
-            f"The list loses to random lists of the same candidates (C {figures[OURS]:.3f} against "
-            f"{figures['random']:.3f}), so nothing shows that its genes are special."
+        warnings = [
+            f"The rival {name} runs backwards (C {figures[name]:.3f}). A rival must be higher for a higher risk; if "
+            "this one is higher for a better outlook, reverse its sign and compare again."
+            for name in self._backward_rivals()
         ]
+        if self.loses_to_random and side(self.ours, 0.5) > 0:
+            warnings.append(
+                f"The list loses to random lists of the same candidates (C {figures[OURS]:.3f} against "
+                f"{figures['random']:.3f}), so nothing shows that its genes are special."
+            )
+        sides = {name: side(own, 0.5) for name, own in self.measured.items()}
+        if 1 in sides.values() and (backward := [name for name in sides if sides[name] < 0]):
+            warnings.append(f"The score runs backwards in {in_a_row(backward)}. {self._why()}")
+        return warnings
 
     def sentences(self) -> list[str]:
-        ours, figures = self.ours, harrell_rows(self.validation)["estimate"]
+        ours = self.ours
         opening = f"{ours.evaluation.capitalize()} Harrell's C"
         if pd.isna(ours.estimate):
             return [f"{opening} cannot be computed: {ours.note}."]
         if pd.isna(ours.lower):
             why = "It is optimistic" if ours.evaluation == "apparent" else "It rests on too few events for an interval"
             return [f"{opening}: {ours.estimate:.3f}. {why}, and is no evidence that the list predicts."]
-        headline = f"{opening}: {ours.estimate:.3f} (95% interval {ours.lower:.3f} to {ours.upper:.3f}){self._how()}."
+        headline = f"{opening}: {ours.estimate:.3f} (95% interval {span(ours.lower, ours.upper)}){self._how()}."
         rivals = self.gaps.drop(SHORTEST, errors="ignore")
-        return [headline, *(_comparison(method, figures[method], gap) for method, gap in rivals.iterrows())]
+        return [headline, *(self._comparison(method, gap) for method, gap in rivals.iterrows())]
 
     def _how(self) -> str:
         """How patients were held out, as the end of a sentence."""
         settings = self.settings
-        if settings.scheme == "external":
-            if len(self.measured) > 1:
-                return f", as the mean of {in_a_row(self.measured)}"
-            return f", in {self.measured[0]} alone" if len(settings.cohorts) > 1 else ""
-        if settings.scheme == "cohorts":
-            return f", as the mean of {settings.folds} cohorts that were each left out of the whole selection"
+        if len(self.measured) > 1:
+            cohorts = f"{len(self.measured)} cohorts that were each left out of the whole selection"
+            return f", as the summary of {in_a_row(self.measured) if settings.scheme == 'external' else cohorts}"
+        if self.measured:
+            return f", in {in_a_row(self.measured)} alone" if len(settings.cohorts) > 1 else ""
         if settings.folds == 1:
             return ", from one split that reran the whole selection"
         splits = (
@@ -228,7 +284,7 @@ class Accuracy(Comparison):
         sentences.append(f"Discrimination was measured by Harrell's C (Harrell et al. 1982){also}.")
         if self.ours.evaluation == "apparent":
             return [*sentences, "Some or all of these patients were in training, so the figures are apparent."]
-        if settings.scheme != "external":
+        if not self.measured:
             sentences.append(
                 "C, the AUC and the Brier score were computed within each held-out part and averaged. Their 95% "
                 "intervals come from each patient's influence on the mean, widened because the parts share training "
@@ -242,22 +298,18 @@ class Accuracy(Comparison):
         return sentences
 
 
-def _figures(assessed: Assessment) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each method's figures at every time of the grid, and survsel's less each of them."""
+def _figures(assessed: Assessment, horizons: Sequence[float]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each method's figures at every time of the grid, and survsel's less each of them at the horizons."""
     figures, differences = [], []
-    our_keys = {key for part in assessed.parts for key in part.measures[OURS]}
+    our_keys = {key for part in assessed.parts for key in part.measures[OURS] if key[1] is None or key[1] in horizons}
     for method in assessed.methods:
         for key in dict.fromkeys(key for part in assessed.parts for key in part.measures.get(method, {})):
-            name, theirs = {"method": method, "metric": key[0], "time": key[1]}, assessed.across_parts(method, key)
-            figures.append(name | assessed.estimate(theirs, method)._asdict())
+            name = {"method": method, "metric": key[0], "time": key[1]}
+            figures.append(name | assessed.estimate(assessed.across_parts(method, key), method)._asdict())
             if method != OURS and key in our_keys:
-                gaps = list(map(Measure.minus, assessed.across_parts(OURS, key), theirs))
-                differences.append(name | assessed.estimate(gaps, method, lowest=-1)._asdict())
-        if (pooled := assessed.pooled(method)) is not None:
-            slope, variance = risk_slope(*pooled)
-            note = "the scores do not vary, or order every death" if np.isnan(slope) else ""
-            estimate = assessed.interval(slope, assessed.counted_once(variance), method, note)
-            figures.append({"method": method, "metric": "calibration_slope"} | estimate._asdict())
+                differences.append(name | assessed.difference(method, key)._asdict())
+        if assessed.pooled(method) is not None:
+            figures.append({"method": method, "metric": "calibration_slope"} | assessed.slope(method)._asdict())
     return figure_table(figures), figure_table(differences)
 
 
@@ -273,25 +325,9 @@ def _each_fold(assessed: Assessment, folds: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["repeat", "fold", "method", "harrell_c", "n_genes"])
 
 
-def lead(gap: pd.Series) -> int:
-    """1 if a paired difference is clearly in survsel's favour, -1 if clearly against, as its interval is printed."""
-    return int(round(gap.lower, 3) > 0) - int(round(gap.upper, 3) < 0)
-
-
-def _comparison(method: str, theirs: float, gap: pd.Series) -> str:
-    name = METHOD_WORDS.get(method, method)
-    if gap.evaluation == "apparent":
-        return f"It cannot be compared with {name}, which was trained on some of these patients."
-    if pd.isna(gap.lower):
-        return f"It cannot be compared with {name}: {gap.note}."
-    standing = {1: "is better than", 0: "cannot be told apart from", -1: "is worse than"}[lead(gap)]
-    difference = f"{gap.estimate:+z.3f}, {gap.lower:+z.3f} to {gap.upper:+z.3f}"
-    return f"It {standing} {name} (C {theirs:.3f}; difference {difference})."
-
-
 def _methods_table(figures: pd.DataFrame, gaps: pd.DataFrame, folds: pd.DataFrame | None) -> Table:
     rows, notes = harrell_rows(figures), Footnotes()
-    gaps = gaps.reindex(rows.index).drop(columns="note")
+    gaps = gaps.reindex(rows.index)
     is_seen = rows["evaluation"] != rows["evaluation"].iloc[0]
     columns = {
         "Method": [f"{method_name(name)} (apparent)" if seen else method_name(name) for name, seen in is_seen.items()],

@@ -1,4 +1,4 @@
-"""What the gene score adds to clinical variables, in cohorts that had no part in choosing it."""
+"""What the gene score adds to clinical variables, in patients who had no part in choosing it."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -10,13 +10,12 @@ from scipy.special import ndtri
 from survsel.cohort.leaks import require_known_at_start
 from survsel.cohort.outcome import Outcome
 from survsel.errors import counted, listed
-from survsel.evaluation.assessment import POOLED, TEST_COLUMNS, stack
-from survsel.evaluation.held_out import given
+from survsel.evaluation.assessment import FEWEST_FOR_AN_INTERVAL, POOLED, TEST_COLUMNS, stack
 from survsel.metrics.concordance import Measure, concordance
 from survsel.metrics.cox_model import CoxModel, cox_model, per_sd
-from survsel.metrics.meta_analysis import pooled_hazard_ratio
+from survsel.metrics.meta_analysis import random_effects
 from survsel.model.covariates import complete_design
-from survsel.reporting.finding import Finding, Run
+from survsel.reporting.finding import Finding, Run, Verdict
 from survsel.reporting.page import Footnotes, Section, Table
 from survsel.reporting.wording import (
     DASH,
@@ -32,17 +31,22 @@ from survsel.reporting.wording import (
 
 @dataclass(eq=False, repr=False)
 class AddedValue(Finding):
+    """One test says whether the genes add: the likelihood ratio's or, for several cohorts, that of their summary."""
+
     univariable: pd.DataFrame
     multivariable: pd.DataFrame
     gain_in_c: pd.DataFrame
     tests: pd.DataFrame
+    adjust: list[str]
+    unsteady: list[str]
 
     @classmethod
     def measure(cls, run: Run) -> Self | None:
-        adjust, cohorts = run.settings.adjust, run.evidence.counted if run.evidence else {}
-        if not adjust or not cohorts:
+        adjust, assessed = run.adjust, run.evidence
+        if not adjust or assessed is None:
             return None
-        given(run.evidence).patients.require_facts(adjust)
+        assessed.patients.require_facts(adjust)
+        cohorts = assessed.counted or {run.origin.name or "all": assessed}
         pieces, complete = [], []
         for name, own in cohorts.items():
             columns = own.patients.facts.reindex(columns=adjust).dropna(axis=1, how="all")
@@ -58,18 +62,16 @@ class AddedValue(Finding):
                 run.notes.append(
                     f"The adjusted model leaves out {counted(gaps, 'patient')}{whose} with a missing value."
                 )
-            tables = adjusted(given(own.means("gene_score")), columns, own.patients.outcome, own.patients.strata)
+            tables = adjusted(own.gene_score, columns, own.patients.outcome, own.patients.strata, own.widening)
             pieces.append([pd.DataFrame({"cohort": name}, rows.index).join(rows) for rows in tables])
         alone, together, gain, tests = map(stack, zip(*pieces, strict=True))
         if len(cohorts) > 1:
             alone, together = (
-                stack([alone, _pooled(alone, list(cohorts))]),
-                stack([together, _pooled(together, complete)]),
+                stack([alone, _pooled(alone, list(cohorts), assessed.widening)]),
+                stack([together, _pooled(together, complete, assessed.widening)]),
             )
-        alone, together, tests = (
-            rows.assign(evaluation=given(run.evidence).label) for rows in (alone, together, tests)
-        )
-        return cls(run.origin, run.settings, alone, together, gain, tests)
+        alone, together, tests = (rows.assign(evaluation=assessed.label) for rows in (alone, together, tests))
+        return cls(run.origin, run.settings, alone, together, gain, tests, adjust, run.unsteady)
 
     def joined(self, tests: Self) -> Self:
         both: dict[str, Any] = {name: stack([table, tests.tables()[name]]) for name, table in self.tables().items()}
@@ -80,22 +82,26 @@ class AddedValue(Finding):
         """Its row of the multivariable table: the summary, if there are several cohorts."""
         return self.multivariable.query("term == 'gene_score'").iloc[-1]
 
-    def caveats(self) -> list[str]:
-        adds_nothing = self.gene_score["lower"] <= 1
-        return ["But it adds nothing clear to the clinical variables it was adjusted for."] if adds_nothing else []
+    def clauses(self) -> list[Verdict]:
+        row, each, names = self.gene_score, self.multivariable.query("term == 'gene_score'"), in_a_row(self.adjust)
+        if self.unsteady:
+            wrong = f"the clinical model is wrong about {in_a_row(self.unsteady)}"
+            return [Verdict(f"{wrong}, so the genes cannot be credited with what they seem to add to it", "doubtful")]
+        is_clear = (self.tests["p"] < 0.05).all() and (each["hazard_ratio"] > 1).all()
+        if row["cohort"] == POOLED and row["p"] < 0.05 and row["hazard_ratio"] > 1:
+            return [Verdict(f"the genes add to {names}", "found")]
+        if is_clear:  # a few cohorts say little about cohorts at large, even where each of them is clear
+            return [Verdict(f"the genes add to {names}{' in each cohort' * (len(each) > 1)}", "found")]
+        return [Verdict(f"the genes add nothing clear to {names}", "doubtful")]
 
     def sentences(self) -> list[str]:
-        row, adjusted_for = self.gene_score, in_a_row(self.settings.adjust)
-        opening = f"Adjusted for {adjusted_for}, the hazard ratio for each standard deviation of the gene score"
+        row = self.gene_score
+        opening = f"Adjusted for {in_a_row(self.adjust)}, the hazard ratio per standard deviation of the gene score"
         if pd.isna(row["hazard_ratio"]):
             return [f"{opening} cannot be estimated."]
         if row["cohort"] == POOLED:
-            return [f"{opening} is {ratio_with_interval(row)}, pooled {row['note']}."]
-        gain = self.gain_in_c.query("model == 'gain'")["estimate"].iloc[0]
-        return [
-            f"{opening} is {ratio_with_interval(row)}. Adding it to them changes apparent C by {gain:+z.3f} "
-            f"(likelihood-ratio test, {p_equals(self.tests['p'].iloc[0])})."
-        ]
+            return [f"{opening} is {ratio_with_interval(row)}, pooled {row['note']} ({p_equals(row['p'])})."]
+        return [f"{opening} is {ratio_with_interval(row)}; likelihood-ratio test, {p_equals(self.tests['p'].iloc[0])}."]
 
     def sections(self) -> list[Section]:
         adjusted_cohorts = list(self.multivariable.query("term != 'gene_score'")["cohort"].unique())
@@ -151,24 +157,30 @@ class AddedValue(Finding):
         return Table(caption, pd.DataFrame(columns), ["Cohort"], "gain_in_c")
 
     def methods(self) -> list[str]:
+        is_folds = self.settings.scheme in ("folds", "given")
+        score = "Each patient's mean held-out gene score" if is_folds else "In each cohort, the gene score"
         return [
-            f"In each cohort, the gene score per standard deviation was entered into Cox models alone and with "
-            f"{in_a_row(self.settings.adjust)}, in the patients with complete values, and its contribution was tested "
-            "by the likelihood ratio."
-        ]
+            f"{score}, per standard deviation, was entered into Cox models alone and with {in_a_row(self.adjust)}, in "
+            "the patients with complete values, and its contribution was tested by the likelihood ratio."
+        ] + [
+            "Held-out scores share training patients, which can double the variance (Höfling and Tibshirani 2008), so "
+            "that of the score's coefficient was doubled and the chi-squared halved."
+        ] * is_folds
 
 
 def adjusted(
-    gene_score: np.ndarray, clinical: pd.DataFrame, outcome: Outcome, strata: np.ndarray
+    gene_score: np.ndarray, clinical: pd.DataFrame, outcome: Outcome, strata: np.ndarray, widening: float = 1.0
 ) -> list[pd.DataFrame]:
     """Cox models of the gene score, per standard deviation, and of each column of ``clinical``: alone and together.
 
-    As in R, a model leaves out the patients who lack one of its own covariates.
+    As in R, a model leaves out the patients who lack one of its own covariates. ``widening`` multiplies the
+    variance of whatever rests on the score.
     """
     clinical, score = clinical.reset_index(drop=True), pd.DataFrame({"gene_score": per_sd(gene_score)})
 
     def fit(design: pd.DataFrame) -> CoxModel:
-        return cox_model(design, outcome[design.index], strata[design.index])
+        model = cox_model(design, outcome[design.index], strata[design.index])
+        return model.widened(widening) if "gene_score" in design else model
 
     def table(name: str, model: CoxModel, rows: pd.Index) -> pd.DataFrame:
         counted = model.table().assign(patients=len(rows), events=outcome[rows].n_events)
@@ -183,12 +195,17 @@ def adjusted(
     without, together = fit(covariates), fit(pd.concat((covariates, score.loc[rows]), axis=1))
     multivariable = table("multivariable", together, rows)
     multivariable = multivariable.iloc[np.roll(multivariable.index, 1)].reset_index(drop=True)
-    test = ("likelihood_ratio", "gene_score", *together.likelihood_ratio(without))
+    test = ("likelihood_ratio", "gene_score", *together.likelihood_ratio(without, widening))
 
     before, after = (concordance(model.risk, outcome[rows], strata[rows]) for model in (without, together))
     if np.isnan(together.log_likelihood + without.log_likelihood):
         before = after = Measure.missing(len(rows), str(test[-1]))
-    measures = {"clinical": before, "clinical_and_genes": after, "gain": after.minus(before)}
+    gap = after.minus(before)
+    measures = {
+        "clinical": before,
+        "clinical_and_genes": after,
+        "gain": gap._replace(influence=gap.influence * widening**0.5),
+    }
     gain = pd.DataFrame([_refitted(name, measure) for name, measure in measures.items()])
     return [univariable, multivariable, gain, pd.DataFrame([test], columns=TEST_COLUMNS)]
 
@@ -205,12 +222,14 @@ def _refitted(model: str, measure: Measure) -> dict[str, object]:
     }
 
 
-def _pooled(table: pd.DataFrame, cohorts: list[str]) -> pd.DataFrame:
+def _pooled(table: pd.DataFrame, cohorts: list[str], widening: float) -> pd.DataFrame:
     """The random-effects summary of the gene score in these cohorts."""
     rows = table[(table["term"] == "gene_score") & table["cohort"].isin(cohorts)].dropna(subset="hazard_ratio")
+    rows = rows[rows["events"] >= FEWEST_FOR_AN_INTERVAL]
     note = f"from {listed(rows['cohort'], 30)}" if len(rows) else "no cohort has an estimate with all the variables"
     logs = np.log(rows[["hazard_ratio", "lower", "upper"]].to_numpy(float))
-    summary = pooled_hazard_ratio(logs[:, 0], ((logs[:, 2] - logs[:, 1]) / (2 * ndtri(0.975))) ** 2)
+    variances = ((logs[:, 2] - logs[:, 1]) / (2 * ndtri(0.975))) ** 2
+    summary = random_effects(logs[:, 0], variances, np.exp, widening=widening)
     figures = {"hazard_ratio": summary.estimate, "lower": summary.lower, "upper": summary.upper, "p": summary.p}
     counts = {"patients": rows["patients"].sum(), "events": rows["events"].sum(), "note": note}
     return pd.DataFrame([{"cohort": POOLED, "model": table["model"].iloc[0], "term": "gene_score"} | figures | counts])

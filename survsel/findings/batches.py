@@ -11,6 +11,7 @@ from scipy.special import fdtrc
 from survsel.cohort.chance import centred_ranks, evenly
 from survsel.cohort.outcome import Outcome
 from survsel.cohort.vocabulary import is_clinical, is_endpoint, plain
+from survsel.evaluation.held_out import given
 from survsel.metrics.concordance import harrell_c
 from survsel.metrics.kaplan_meier import log_rank_test
 from survsel.reporting.finding import Finding, Run
@@ -54,11 +55,13 @@ class Batches(Finding):
         modelled = [*patients.roles.clinical, *(run.signature.strata if run.signature else ())]
         names = ("gene_percentile", "gene_score", "percentile")
         score = next(values for name in names if (values := assessed.means(name)) is not None)
+        risk = given(assessed.means("percentile"))
         for name, own in patients.each_study().items():
             if len(clinical := own.facts.drop(columns=modelled, errors="ignore").dropna(axis=1, how="all").columns):
                 measured = own.candidates[~np.isnan(own.matrix[own.rows[:5]][:, own.candidates]).all(axis=0)]
                 genes = own.values(evenly(measured, SAMPLED_GENES))
-                batches = find_batches(own.facts[clinical], score[patients.study == name], own.outcome, genes)
+                rows = patients.study == name
+                batches = find_batches(own.facts[clinical], score[rows], own.outcome, genes, risk[rows])
                 found |= {batch.column: batch for batch in batches}
         return cls(run.origin, run.settings, list(found.values())) if found else None
 
@@ -74,11 +77,16 @@ class Batches(Finding):
 
 
 def find_batches(
-    clinical: pd.DataFrame, score: np.ndarray, outcome: Outcome, genes: np.ndarray | None = None
+    clinical: pd.DataFrame,
+    score: np.ndarray,
+    outcome: Outcome,
+    genes: np.ndarray | None = None,
+    risk: np.ndarray | None = None,
 ) -> list[Batch]:
     """The technical columns of ``clinical`` whose levels differ in both survival and ``score``, strongest first.
 
     A column is technical if its name says so, or if it has no known meaning and shifts most of the ``genes``.
+    ``risk`` is the whole model's score, if that has covariates too: C within the levels stands beside its headline.
     """
     if not outcome.n_events or not np.ptp(score) > 0:
         return []
@@ -99,7 +107,7 @@ def find_batches(
         score_p = float(fdtrc(between, within, share / between / max(1 - share, 1e-12) * within))
         outcome_p = log_rank_test(level, outcome, np.zeros(len(level)))[1]
         if np.max([score_p, outcome_p]) < _LEVEL / len(technical):
-            c_within = harrell_c(score, outcome, level)
+            c_within = harrell_c(score if risk is None else risk, outcome, level)
             found.append(Batch(name, int(between) + 1, outcome_p, score_p, float(share), c_within))
     return sorted(found, key=lambda batch: -batch.score_share)
 

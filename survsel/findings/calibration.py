@@ -1,19 +1,21 @@
 """Whether the survival probabilities are right, and of use in a decision."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import pandas as pd
+from scipy.special import ndtri
 
 from survsel.cohort.origin import Origin
-from survsel.evaluation.assessment import stack
-from survsel.evaluation.held_out import OURS
+from survsel.evaluation.assessment import Assessment, Estimate, stack
+from survsel.evaluation.held_out import OURS, given
 from survsel.metrics.calibration import calibration_table, decision_table, expected_events
 from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, by_horizon, plot_of
 from survsel.reporting.page import Footnotes, Plot, Section, Table
 from survsel.reporting.style import Axes
-from survsel.reporting.wording import duration, endpoint_name, evaluation_of, event_name, number
+from survsel.reporting.wording import duration, endpoint_name, evaluation_of, event_name, number, other_deaths, span
 
 FEWEST_TO_CALIBRATE = 10  # events; with fewer, even twice the expected number passes as chance
 _MARKERS = "os^Dv"
@@ -21,67 +23,101 @@ _MARKERS = "os^Dv"
 
 @dataclass(eq=False, repr=False)
 class Calibration(Finding):
+    """Errors in opposite directions cancel, so new cohorts also have their expected events one by one."""
+
     calibration: pd.DataFrame
     expected_events: pd.DataFrame
     decision_curve: pd.DataFrame
+    expected_by_cohort: pd.DataFrame
+    slope: Estimate
+    is_competing: bool
 
     @classmethod
     def measure(cls, run: Run) -> Self | None:
-        assessed = run.evidence
-        if assessed is None or (own_survival := assessed.means("own_survival")) is None:
+        assessed, horizons = run.evidence, run.settings.times
+        if assessed is None or assessed.means("own_survival") is None:
             return None
-        outcome, pieces = assessed.patients.outcome, []
+        outcome, groups, decisions = assessed.patients.outcome, [], []
         survival = {
             name: found for name in (OURS, "clinical") if (found := assessed.means("survival", name)) is not None
         }
-        for horizon, place in zip(run.settings.times, assessed.grid.searchsorted(run.settings.times), strict=True):
-            ours, risks = survival[OURS][:, place], {name: 1 - found[:, place] for name, found in survival.items()}
-            expected = expected_events(own_survival, ours, outcome, horizon)
-            pieces.append(
-                (calibration_table(ours, outcome, horizon), expected, decision_table(risks, outcome, horizon))
-            )
-        tables = (stack(rows).assign(evaluation=assessed.label) for rows in zip(*pieces, strict=True))
-        return cls(run.origin, run.settings, *tables)
+        for horizon, place in zip(horizons, assessed.grid.searchsorted(horizons), strict=True):
+            risks = {name: 1 - found[:, place] for name, found in survival.items()}
+            groups.append(calibration_table(survival[OURS][:, place], outcome, horizon))
+            decisions.append(decision_table(risks, outcome, horizon))
+        cohorts = assessed.counted if assessed.scheme == "external" and len(assessed.counted) > 1 else {}
+        each = [_expected(own, horizons).assign(cohort=name) for name, own in cohorts.items()]
+        calibration, expected, decision, by_cohort = (
+            stack(rows).assign(evaluation=assessed.label)
+            for rows in (groups, [_expected(assessed, horizons)], decisions, each)
+        )
+        slope, is_competing = assessed.slope(OURS), bool(outcome.competing.any())
+        return cls(run.origin, run.settings, calibration, expected, decision, by_cohort, slope, is_competing)
 
     def sentences(self) -> list[str]:
-        rows, origin = self.expected_events.dropna(subset="ratio"), self.origin
-        if rows.empty or self.settings.scheme != "external":
+        """A claim that the probabilities are right covers every horizon, every cohort, and their spread."""
+        pooled = self.expected_events.dropna(subset="ratio")
+        if pooled.empty or self.settings.scheme != "external":
             return []
-        row = rows.iloc[len(rows) // 2]
-        comparison = (
-            f"it predicts {row.predicted_survival:.0%} {endpoint_name(origin)} at "
-            f"{duration(row.time, origin.time_unit)}, where {row.observed_survival:.0%} is seen ({row.observed:.0f} "
-            f"events against {row.expected:.0f} expected)"
+        rows, slope = stack([pooled, self.expected_by_cohort]).dropna(subset="ratio"), self.slope
+        # How far each figure lies from 1, in standard errors. With so many looks, one may pass 1.96 by chance.
+        rows["misfit"] = [_misfit(row.ratio, row.lower, row.upper) for row in rows.itertuples()]
+        worst, of_slope = rows.loc[rows["misfit"].idxmax()], _misfit(*slope[:3])
+        where = f" in {worst['cohort']}" if pd.notna(worst.get("cohort")) else ""
+        figure = (
+            f"by {duration(worst.time, self.origin.time_unit)}{where}, events are {worst.ratio:.2f} times those "
+            f"expected ({span(worst.lower, worst.upper, '.2f')}; {worst.observed:.0f} against {worst.expected:.0f})"
         )
-        if row.lower <= 1 <= row.upper:
-            if row.observed < FEWEST_TO_CALIBRATE or not 0.8 <= row.ratio <= 1.25:
-                return [f"The events are too few to tell whether the survival probabilities hold: {comparison}."]
-            return [f"The survival probabilities are about right on average: {comparison}."]
-        advice = "For such patients, use the adapted signature (apply --save-adapted), which has their own baseline."
-        return [f"The probabilities do not carry over: {comparison}. {advice}"]
+        if of_slope > max(worst.misfit, ndtri(0.975)):
+            size = "too small" if slope.estimate > 1 else "too large" if slope.estimate > 0 else "the wrong way round"
+            figure = (
+                f"the differences between patients are {size} (calibration slope {slope.estimate:.2f}, "
+                f"{span(slope.lower, slope.upper, '.2f')})"
+            )
+        elif worst.misfit > ndtri(1 - 0.025 / (len(rows) + 1)):
+            figure += ". For such patients, use the adapted signature (apply --save-adapted), with their own baseline"
+        if (misfit := max(worst.misfit, of_slope)) > ndtri(0.975):
+            is_sure = misfit > ndtri(1 - 0.025 / (len(rows) + 1))
+            return [f"The probabilities {'do not' if is_sure else 'may not'} carry over: {figure}."]
+        if pooled["observed"].max() < FEWEST_TO_CALIBRATE or not pooled["ratio"].between(0.8, 1.25).all():
+            return [f"The events are too few to tell whether the probabilities hold at every horizon: {figure}."]
+        return [f"The probabilities are about right at every horizon. Where they fit least well, {figure}."]
 
     def sections(self) -> list[Section]:
         plots = []
         if self.calibration["observed"].count():
             caption = (
-                "Patients are grouped by predicted survival. Each group's Kaplan-Meier estimate, with its 95% "
+                "Patients are grouped by predicted survival. Each group's observed survival, with its 95% "
                 "interval, lies on the dotted line if the predictions are right."
-            )
+            ) + other_deaths(self.origin, self.is_competing)
             plots.append(Plot("calibration", plot_calibration(self), caption, "calibration"))
         if self.decision_curve["net_benefit"].count():
             caption = (
                 "The net benefit of treating the patients whose predicted risk reaches a threshold. A model is of use "
                 "at the thresholds where its curve lies above the others."
-            )
+            ) + other_deaths(self.origin, self.is_competing)
             plots.append(Plot("decision-curve", plot_decision_curve(self), caption, "decision_curve"))
         tables = [_expected_table(self.expected_events, self.origin)] if plots else []
         return [Section("Survival probabilities", plots=plots, tables=tables)]
 
     def methods(self) -> list[str]:
+        observed = "Aalen-Johansen" if self.is_competing else "Kaplan-Meier"
         return [
-            "Survival probabilities were assessed by the Brier score, by calibration against Kaplan-Meier estimates, "
+            f"Probabilities were assessed by the Brier score, by calibration against {observed} estimates, "
             "by observed against expected events, and by decision curves (Vickers et al. 2008)."
         ] * bool(len(self.calibration))
+
+
+def _expected(assessed: Assessment, horizons: Sequence[float]) -> pd.DataFrame:
+    own, survival = (given(assessed.means(name)) for name in ("own_survival", "survival"))
+    places = zip(horizons, assessed.grid.searchsorted(horizons), strict=True)
+    return stack([expected_events(own, survival[:, at], assessed.patients.outcome, time) for time, at in places])
+
+
+def _misfit(estimate: float, lower: float, upper: float) -> float:
+    """The distance from 1 in standard errors, as the interval's nearer arm shows them; 0 without an interval."""
+    arm = estimate - lower if estimate > 1 else upper - estimate
+    return float(ndtri(0.975) * abs(estimate - 1) / arm) if arm > 0 else 0.0
 
 
 def _expected_table(rows: pd.DataFrame, origin: Origin) -> Table:
@@ -122,7 +158,8 @@ def plot_calibration(result: Source, ax: Axes | None = None, *, time: float | No
     ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
     style.add_legend(ax, lines, [duration(horizon, found.origin.time_unit) for horizon in horizons], "below", 3)
     title, evaluation = f"Calibration of {endpoint_name(found.origin)}", evaluation_of(found.calibration)
-    return style.labelled(ax, title, evaluation, "Predicted probability", "Observed (Kaplan-Meier)", "both")
+    observed = "Observed (1 \N{MINUS SIGN} cumulative incidence)" if found.is_competing else "Observed (Kaplan-Meier)"
+    return style.labelled(ax, title, evaluation, "Predicted probability", observed, "both")
 
 
 @plot_of(

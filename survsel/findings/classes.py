@@ -29,7 +29,7 @@ class Classes(Comparison):
     genes: pd.DataFrame
     predictions: pd.DataFrame
 
-    def verdict(self, doubts: Sequence[str], caveats: Sequence[str]) -> Verdict | None:
+    def verdict(self, doubts: Sequence[str], clauses: Sequence[Verdict]) -> Verdict | None:
         if self.validation.empty:
             return None
         figures = self.validation.set_index("method")

@@ -1,6 +1,5 @@
 """Each cohort's C and hazard ratio, and their random-effects summary."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,14 +10,12 @@ from survsel.errors import require_choice
 from survsel.evaluation.assessment import COLUMNS, POOLED, SHORTEST, Assessment, figure_table, stack
 from survsel.evaluation.held_out import OURS, given
 from survsel.metrics.accuracy import HARRELL
-from survsel.metrics.calibration import risk_slope
-from survsel.metrics.cox_model import per_sd
-from survsel.metrics.meta_analysis import Pooled, pooled_concordance, pooled_hazard_ratio
+from survsel.metrics.meta_analysis import Pooled, pooled_share, random_effects
 from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, plot_of
 from survsel.reporting.page import Footnotes, Plot, Section, Table
 from survsel.reporting.style import Axes
-from survsel.reporting.wording import DASH, evaluation_of, in_a_row, number
+from survsel.reporting.wording import DASH, evaluation_of, in_a_row, number, span
 
 RATIO = "hazard_ratio_per_sd"
 _MARKERS = "o^vDP"
@@ -33,27 +30,21 @@ class Cohorts(Finding):
     @classmethod
     def measure(cls, run: Run) -> Self | None:
         is_known = run.assessment is not None and run.assessment.each
-        return cls(run.origin, run.settings, _by_cohort(given(run.assessment).each)) if is_known else None
+        return cls(run.origin, run.settings, _by_cohort(given(run.assessment))) if is_known else None
 
     def joined(self, tests: Self) -> Self:
         return replace(self, by_cohort=stack([self.by_cohort, tests.by_cohort]))
 
     def sentences(self) -> list[str]:
         ours = self.by_cohort.query(f"method == '{OURS}' and evaluation != 'apparent'")
-        each = ours.query(f"cohort != '{POOLED}' and metric == 'harrell_c'")["estimate"].dropna()
+        each = ours.query(f"cohort != '{POOLED}' and metric == 'harrell_c'").dropna(subset="lower")["estimate"]
         pooled = ours[ours["cohort"] == POOLED].set_index("metric")
-        if len(each) < 2 or pooled.empty or pd.isna(pooled.estimate["i_squared"]):
+        if len(each) < 2 or pooled.empty or pd.isna(spread := pooled.estimate["i_squared"]):
             return []
-        summary, predicted = pooled.loc["harrell_c"], pooled.loc["harrell_c_prediction"]
-        sentence = (
-            f"By cohort, C runs from {each.min():.3f} to {each.max():.3f}. The random-effects summary is "
-            f"{summary.estimate:.3f} ({summary.lower:.3f} to {summary.upper:.3f}), with I\N{SUPERSCRIPT TWO} = "
-            f"{pooled.estimate['i_squared']:.0%}."
-        )
-        if predicted.upper - predicted.lower > 0.5:  # as wide as the whole range from chance to perfect
-            sentence += " These cohorts are too few or too unlike to say what to expect in a further one."
-        elif pd.notna(predicted.lower):
-            sentence += f" In a further cohort, expect a C between {predicted.lower:.2f} and {predicted.upper:.2f}."
+        sentence = f"By cohort, C runs from {each.min():.3f} to {each.max():.3f} (I\N{SUPERSCRIPT TWO} = {spread:.0%})."
+        predicted = pooled.loc["harrell_c_prediction"]
+        if predicted.upper - predicted.lower < 0.5:  # narrower than the whole range from chance to perfect
+            sentence += f" In a further cohort, expect a C from {span(predicted.lower, predicted.upper, '.2f')}."
         return [sentence]
 
     def sections(self) -> list[Section]:
@@ -63,7 +54,7 @@ class Cohorts(Finding):
         caption = "Lines are 95% intervals."
         if (table["cohort"] == POOLED).any():
             caption += (
-                " The diamond is the random-effects summary. From three cohorts on, a black line through it shows "
+                " The diamond is the summary. From three cohorts on, a black line through it shows "
                 "where a new cohort's figure should lie; its ends are written beside it."
             )
         plots = [Plot("forest", plot_forest(self), caption, "by_cohort")]
@@ -78,30 +69,39 @@ class Cohorts(Finding):
         if 0 < len(seen) < ours["cohort"].nunique():
             sentences.append(f"Joint figures leave out {in_a_row(seen)}, where some patients were in training.")
         if (ours["cohort"] == POOLED).any():
+            is_whole = self.settings.scheme in ("cohorts", "external")
             sentences.append(
-                "The cohorts' C (as a logit) and log hazard ratios per standard deviation were pooled by "
-                "random-effects meta-analysis (Paule and Mandel 1982), with I\N{SUPERSCRIPT TWO} and, from three "
-                "cohorts on, a 95% prediction interval for a new cohort."
+                f"The cohorts' {'C, AUC and Brier score (as logits) and ' * is_whole}log hazard ratios were pooled by "
+                "random-effects meta-analysis (Paule and Mandel 1982), with the interval of Hartung and Knapp 2001 or "
+                "the normal one if that was wider, I\N{SUPERSCRIPT TWO} and, from three cohorts on, a 95% prediction "
+                "interval for a new cohort."
             )
         return sentences
 
 
-def _by_cohort(cohorts: Mapping[str, Assessment]) -> pd.DataFrame:
+def _by_cohort(assessed: Assessment) -> pd.DataFrame:
     """Harrell's C and the hazard ratio of each method. Only figures that are not apparent are pooled."""
     rows: list[dict[str, Any]] = []
     poolable: dict[tuple[str, str], list[tuple[float, float, Assessment]]] = {}
-    for name, assessed in cohorts.items():
-        for method in assessed.methods:
-            for metric, (value, variance, figure) in _figures(assessed, method).items():
-                counts = {"patients": len(assessed.rows), "events": assessed.events}
+    for name, own in assessed.each.items():
+        for method in own.methods:
+            for metric, (value, variance, figure) in _figures(own, method).items():
+                counts = {"patients": len(own.rows), "events": own.events}
                 rows.append({"cohort": name, "method": method, "metric": metric} | figure | counts)
                 if figure["evaluation"] != "apparent":
-                    poolable.setdefault((method, metric), []).append((value, variance, assessed))
+                    poolable.setdefault((method, metric), []).append((value, variance, own))
+    widening = assessed.widening if assessed.counted else 1.0  # each cohort's own folds are widened already
     for (method, metric), found in poolable.items():
         if len(found) < 2:
             continue
         values, variances, sources = zip(*found, strict=True)
-        summary = (pooled_hazard_ratio if metric == RATIO else pooled_concordance)(values, variances)
+        if metric == RATIO:
+            summary = random_effects(values, variances, np.exp, widening=widening)
+        else:
+            summary = pooled_share(values, variances, widening=widening)
+            if assessed.label_of(method) != "apparent":  # there is one headline, and this is it
+                figure = assessed.estimate(assessed.across_parts(method, HARRELL), method)._asdict()
+                summary = summary._replace(**{key: figure[key] for key in ("estimate", "lower", "upper")})
         shared = {"cohort": POOLED, "method": method, "evaluation": sources[0].label, "note": summary.note or None}
         shared |= {"patients": sum(len(part.rows) for part in sources), "events": sum(part.events for part in sources)}
         rows += [shared | figure for figure in _summary_rows(metric, summary)]
@@ -116,21 +116,22 @@ def _figures(assessed: Assessment, method: str) -> dict[str, tuple[float, float,
     measures = assessed.across_parts(method, HARRELL)
     mean, shown = assessed.mean(measures), assessed.estimate(measures, method)
     figures = {HARRELL[0]: (mean.estimate, np.nan if np.isnan(shown.lower) else mean.variance, shown._asdict())}
-    if (pooled := assessed.pooled(method)) is not None:
-        log_ratio, variance = risk_slope(per_sd(pooled[0]), *pooled[1:])
-        variance = assessed.counted_once(variance)
+    if assessed.pooled(method) is not None:
+        log_ratio, variance = assessed.coefficient(method, is_per_sd=True)
         note = "the scores do not vary, or order every event" if np.isnan(log_ratio) else ""
         logged = assessed.interval(log_ratio, variance, method, note)
         ratio = dict(zip(("estimate", "lower", "upper"), np.exp(np.clip(logged[:3], -700, 700)), strict=True))
-        figures[RATIO] = log_ratio, np.nan if np.isnan(logged.lower) else variance, logged._asdict() | ratio
+        figures[RATIO] = log_ratio, variance, logged._asdict() | ratio
     return figures
 
 
 def _summary_rows(metric: str, summary: Pooled) -> list[dict[str, Any]]:
-    predicted = {"estimate": summary.estimate, "lower": summary.prediction_lower, "upper": summary.prediction_upper}
+    predicted: dict[str, Any] = {"lower": summary.prediction_lower, "upper": summary.prediction_upper}
+    if summary.cohorts < 3:
+        predicted["note"] = "a prediction interval needs three cohorts"
     return [
         {"metric": metric, "estimate": summary.estimate, "lower": summary.lower, "upper": summary.upper},
-        {"metric": f"{metric}_prediction"} | predicted,
+        {"metric": f"{metric}_prediction", "estimate": summary.estimate} | predicted,
         {"metric": "i_squared" if metric == HARRELL[0] else f"{metric}_i_squared", "estimate": summary.i_squared},
     ]
 
@@ -142,7 +143,7 @@ def _cohort_table(table: pd.DataFrame) -> Table:
     for (cohort, evaluation), rows in ours.groupby(["cohort", "evaluation"], sort=False):
         figures = rows.set_index("metric")
         shown = figures.reindex(["harrell_c", RATIO])
-        name = "Random-effects summary" if cohort == POOLED else cohort
+        name = "Summary" if cohort == POOLED else cohort
         size = f"{shown['events'].iloc[0]:,.0f} / {shown['patients'].iloc[0]:,.0f}"
         cells = notes.cells(shown.head(1)) + notes.cells(shown.tail(1), ".2f")
         lines.append([f"{name} ({evaluation})" if is_mixed else name, size, *cells])
@@ -151,7 +152,7 @@ def _cohort_table(table: pd.DataFrame) -> Table:
             lines.append(["I\N{SUPERSCRIPT TWO}", "", *(number(spread, ".0%") for spread in spreads)])
             predicted = figures.reindex(["harrell_c_prediction", f"{RATIO}_prediction"])
             ranges = [
-                DASH if pd.isna(row.lower) else f"{row.lower:.2f} to {row.upper:.2f}" for row in predicted.itertuples()
+                DASH if pd.isna(row.lower) else span(row.lower, row.upper, ".2f") for row in predicted.itertuples()
             ]
             lines.append(["Prediction interval", "", *ranges])
     more = " I\N{SUPERSCRIPT TWO} is the share of the variation between cohorts that chance does not explain."
@@ -188,7 +189,7 @@ def plot_forest(result: Source, ax: Axes | None = None, *, metric: str = "harrel
             summary = table[table.index.isin([key]) & (table["method"] == OURS)].set_index("metric")
             handles |= _draw_summary(ax, place, summary, metric)
             spread = summary["estimate"]["i_squared" if metric == "harrell_c" else f"{metric}_i_squared"]
-            name, size = "Random effects", f"I\N{SUPERSCRIPT TWO} = {number(spread, '.0%')}"
+            name, size = "Summary", f"I\N{SUPERSCRIPT TWO} = {number(spread, '.0%')}"
         if is_mixed:
             size += f"\n({row['evaluation']})"
         labels.append(f"{name}\n{size}")
@@ -230,7 +231,7 @@ def _draw_summary(ax: Axes, place: int, summary: pd.DataFrame, metric: str) -> d
     ends = summary.loc[f"{metric}_prediction", ["lower", "upper"]].to_numpy(float)
     if np.isnan(ends).any():
         return {}
-    style.write_beside(ax, place + 0.35, f"new: {ends[0]:.2f}{DASH}{ends[1]:{'.2f' if ends[1] < 10 else '.3g'}}")
+    style.write_beside(ax, place + 0.35, f"new: {span(ends[0], ends[1], '.2f', DASH)}")
     # From three or four cohorts it can be so wide that everything else would shrink to a dot, so it may be cut off.
     line = ax.add_artist(Line2D(ends, [place, place], color=style.INK, linewidth=0.9))
     reach = 0.5 * (upper - lower)

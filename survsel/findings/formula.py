@@ -19,7 +19,15 @@ from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, plot_of
 from survsel.reporting.page import Plot, Section, Table
 from survsel.reporting.style import Axes
-from survsel.reporting.wording import TRANSFORMS, duration, endpoint_name, event_name, gene_names, in_a_row
+from survsel.reporting.wording import (
+    TRANSFORMS,
+    duration,
+    endpoint_name,
+    event_name,
+    gene_names,
+    in_a_row,
+    other_deaths,
+)
 
 MOST_GENES = 500
 DIGITS = ".7g"  # fewer would move the odd patient across a cut-off
@@ -61,6 +69,18 @@ class Formula(Finding):
             scaling_table(scalings if len(scalings) > 1 or not run.scored else {}),
         )
 
+    def sentences(self) -> list[str]:
+        if self.signature.competing_slope is not None or not self.signature.baselines:
+            return []
+        ignored = other_deaths(self.signature.origin, is_competing=False)
+        return [f"{ignored.strip()} If the data record such deaths, select with --competing-value."] if ignored else []
+
+    def methods(self) -> list[str]:
+        return [
+            "Genes were chosen on the cause-specific hazard. Absolute risks combine it with a Cox model of the "
+            f"competing event on the gene score{' and the covariates' * bool(self.signature.terms)}."
+        ] * (self.signature.competing_slope is not None and self.settings.scheme != "external")
+
     def sections(self) -> list[Section]:
         signature, genes, columns = self.signature, self.genes, {"coefficient": "Coefficient"}
         values = _values(self.origin.preparation or signature.preparation)
@@ -85,11 +105,24 @@ class Formula(Finding):
             section.tables.append(_covariates(signature))
         if signature.baselines:
             section.tables.append(_baseline(signature, self.settings.times))
+        if signature.competing_slope is not None:
+            section.paragraphs.append(_incidence(signature))
         caption = (
             "Orange genes raise the risk as they rise, and blue ones lower it. There are no intervals or p-values, "
             "since the training patients also chose the genes."
         )
         return [section, Section("The genes", plots=[Plot("coefficients", plot_coefficients(self), caption, "genes")])]
+
+
+def _incidence(signature: Signature) -> str:
+    terms = f", plus the sum of each term's competing {_PRODUCT} {_CENTRED}" if signature.terms else ""
+    return (
+        f"The competing risk is {signature.competing_slope:{DIGITS}} times the genes' sum{terms}. For the cumulative "
+        "incidence, take the rows of baseline_survival.csv up to the horizon. In each, a is the rise in "
+        "cumulative_hazard times exp(risk), and b the rise in competing_hazard times exp(competing risk). Those who "
+        "are still free of both events fall by the factor exp(\N{MINUS SIGN}a \N{MINUS SIGN} b), and the incidence gains "
+        "a / (a + b) of that fall."
+    )
 
 
 def scaling_table(scalings: Mapping[str, tuple[list[str], Scaling]]) -> pd.DataFrame:
@@ -105,13 +138,16 @@ def scaling_table(scalings: Mapping[str, tuple[list[str], Scaling]]) -> pd.DataF
 
 def _baseline_table(signature: Signature) -> pd.DataFrame:
     """The survival of a patient with risk 0, as a step function from time 0 to the end of follow-up."""
-    curves = []
+    curves, zero = [], np.zeros(1)
     for stratum, baseline in signature.baselines.items():
         times = np.union1d(baseline.times, [0.0, baseline.follow_up])
-        curves.append(
-            pd.DataFrame({"stratum": stratum or "all", "time": times, "cumulative_hazard": baseline.at(times)})
-        )
-    return stack([curve.assign(survival=np.exp(-curve["cumulative_hazard"])) for curve in curves])
+        curve: dict[str, object] = {"stratum": stratum or "all", "time": times, "cumulative_hazard": baseline.at(times)}
+        curve["survival"] = baseline.survival(zero, times, zero)[0]
+        if baseline.competing_hazard is not None:
+            curve["competing_hazard"] = baseline._replace(cumulative_hazard=baseline.competing_hazard).at(times)
+            curve["competing_slope"] = signature.competing_slope
+        curves.append(pd.DataFrame(curve))
+    return stack(curves)
 
 
 def _values(preparation: Preparation) -> str:
@@ -136,6 +172,8 @@ def _covariates(signature: Signature) -> Table:
         "Coefficient": _digits([term.coefficient for term in signature.terms]),
         "Centre": _digits([term.center for term in signature.terms]),
     }
+    if signature.competing_slope is not None:
+        cells["Competing coefficient"] = _digits([term.coefficient_competing for term in signature.terms])
     caption = (
         "The covariates' terms. The value of a level is 1 for a patient who has it and 0 for the others. A covariate "
         "that is missing adds nothing."
@@ -166,22 +204,22 @@ def _groups(signature: Signature, scores: pd.DataFrame) -> str:
 
 
 def _baseline(signature: Signature, horizons: Sequence[float]) -> Table:
-    unit, baselines = signature.origin.time_unit, signature.baselines
+    unit, baselines, zero = signature.origin.time_unit, signature.baselines, np.zeros(1)
     times = np.array([time for time in horizons if time <= max(curve.follow_up for curve in baselines.values())])
     if not len(times):
         deaths = np.concatenate([curve.times for curve in baselines.values()])
         times = default_horizons(Outcome(np.ones(len(deaths), bool), deaths), unit)
     rows = [
-        (stratum, duration(time, unit), *_digits([hazard, np.exp(-hazard)]))
+        (stratum, duration(time, unit), *_digits([hazard, survival]))
         for stratum, curve in baselines.items()
-        for time, hazard in zip(times, curve.at(times), strict=True)
+        for time, hazard, survival in zip(times, curve.at(times), curve.survival(zero, times, zero)[0], strict=True)
         if time <= curve.follow_up
     ]
     cells = pd.DataFrame(rows, columns=["Stratum", "Horizon", "Cumulative hazard", "Baseline survival"])
-    caption = (
-        f"The {endpoint_name(signature.origin)} of a patient with a risk of 0. Any patient's is this baseline survival "
-        "raised to the power exp(risk)."
-    )
+    caption = f"The {endpoint_name(signature.origin)} of a patient with a risk of 0."
+    if signature.competing_slope is None:
+        caption += " Any patient's is this baseline survival raised to the power exp(risk)."
+    caption += other_deaths(signature.origin, signature.competing_slope is not None)
     if signature.strata:
         caption += f" The strata are those of {in_a_row(signature.strata)}."
     else:

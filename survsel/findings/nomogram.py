@@ -11,7 +11,7 @@ from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, plot_of
 from survsel.reporting.page import Plot, Section
 from survsel.reporting.style import Axes
-from survsel.reporting.wording import duration, endpoint_name
+from survsel.reporting.wording import duration, endpoint_name, other_deaths
 
 NOMOGRAM_SURVIVAL = (0.95, 0.9, 0.8, 0.7, 0.5, 0.3, 0.1)
 _SURVIVAL = "survival_at_"
@@ -23,6 +23,7 @@ class Nomogram(Finding):
     source = "`validate` or `describe` of a selector with covariates"
 
     nomogram: pd.DataFrame
+    is_competing: bool
 
     @classmethod
     def measure(cls, run: Run) -> Self | None:
@@ -30,13 +31,16 @@ class Nomogram(Finding):
             return None
         gene_score = run.scores["gene_score"].to_numpy()
         table = _points(run.signature, gene_score, run.cohort.clinical, np.array(run.settings.times))
-        return cls(run.origin, run.settings, table)
+        return cls(run.origin, run.settings, table, run.signature.competing_slope is not None)
 
     def sections(self) -> list[Section]:
         caption = (
-            "Read the points for each predictor off the top ruler, add them, and read survival under the total. It "
-            "restates the formula, and is no evidence that the formula predicts."
-        )
+            "The gene score is the formula's sum over the genes alone, without the covariates: gene_score in "
+            "risk_scores.csv, and not risk. Read the points for each predictor off the top ruler, add them, and read "
+            "survival under the total. It restates the formula, and is no evidence that the formula predicts."
+        ) + other_deaths(self.origin, self.is_competing)
+        if self.is_competing:
+            caption += " The rulers are for an average hazard of that event; the formula gives each patient's own."
         return [Section("Nomogram", plots=[Plot("nomogram", plot_nomogram(self), caption, "nomogram", is_wide=True)])]
 
 
@@ -62,7 +66,11 @@ def _points(signature: Signature, gene_score: np.ndarray, frame: pd.DataFrame, h
             if hazard == 0 or horizon > baseline.follow_up:
                 continue
             name = f"survival_at_{horizon:g} {stratum}".rstrip()
-            points = (np.log(-np.log(NOMOGRAM_SURVIVAL) / hazard) - sum(lowest.values())) * per_risk
+            # On this scale, survival is a straight line in the risk unless there is a competing event.
+            risks = np.linspace(-4, 3, 141) - np.log(hazard)
+            survival = baseline.survival(risks, np.array([horizon]), np.zeros(len(risks)))[:, 0]
+            places = np.interp(np.log(-np.log(NOMOGRAM_SURVIVAL)), np.log(-np.log(survival)), risks, np.nan, np.nan)
+            points = (places - sum(lowest.values())) * per_risk
             rows += [
                 (name, *tick) for tick in zip(NOMOGRAM_SURVIVAL, points, strict=True) if 0 <= tick[1] <= totals[-1]
             ]
@@ -129,7 +137,7 @@ def _rulers(table: pd.DataFrame, time_unit: str | None) -> list[Ruler]:
         name, places = style.shortened(str(variable), 20), marks["points"].to_numpy(float)
         labels = [style.shortened(value, 12) if isinstance(value, str) else f"{value:.4g}" for value in marks["value"]]
         if variable == "gene_score":
-            name = "Gene score"
+            name = "Gene score\n(genes alone)"
         elif variable == "total_points":
             name, places = "Total points", places * 100 / most
         elif variable.startswith(_SURVIVAL):

@@ -63,11 +63,14 @@ def shuffled(cohort: Cohort, seed: int) -> Cohort:
 def statistics(parts: Sequence[HeldOut], cohort: Cohort) -> dict[str, float]:
     """Held-out C, and the log-rank z of the patients above the median training score."""
     outcome, strata = cohort.outcome, cohort.strata
-    concordances = [harrell_c(given(said[OURS].risk), outcome[rows], strata[rows]) for rows, said in parts]
+    concordances = pd.Series([harrell_c(given(said[OURS].risk), outcome[rows], strata[rows]) for rows, said in parts])
     percentile = given(patient_means(parts, OURS, "percentile", len(cohort)))
     rows = ~np.isnan(percentile)
     separation = log_rank(percentile[rows] > 50, outcome[rows], strata[rows])
-    return {"harrell_c": float(pd.Series(concordances).mean()), "log_rank": separation}
+    # Cohorts count by their events, so that a tiny one cannot decide.
+    weights = pd.Series([outcome[rows].n_events if len(cohort.studies) > 2 else 1 for rows, _ in parts])
+    mean = (concordances * weights).mean() / weights[concordances.notna()].mean()
+    return {"harrell_c": float(mean), "log_rank": separation}
 
 
 def p_value(observed: float, shuffles: pd.Series) -> float:

@@ -1,49 +1,62 @@
 """The gene score within the levels of a clinical column, and whether its effect differs between them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.cohort import Cohort
 from survsel.cohort.leaks import require_known_at_start
-from survsel.cohort.outcome import Outcome
 from survsel.evaluation.assessment import TEST_COLUMNS
 from survsel.metrics.concordance import concordance
-from survsel.metrics.cox_model import cox_model, per_sd
+from survsel.metrics.cox_model import cox_model
 from survsel.model.covariates import compared_levels, complete_design, is_measurement
 from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, plot_of
 from survsel.reporting.page import Footnotes, Plot, Section, Table
 from survsel.reporting.style import Axes
-from survsel.reporting.wording import evaluation_of, number, p_equals, p_value
+from survsel.reporting.wording import evaluation_of, in_a_row, number, p_equals, p_value
 
 
 @dataclass(eq=False, repr=False)
 class Subgroups(Finding):
-    source = "`apply`, or `validate` on left-out cohorts, given ``by``"
+    source = "`validate` or `apply`, given ``by``"
 
     subgroups: pd.DataFrame
     tests: pd.DataFrame
+    adjust: list[str]
 
     @classmethod
     def measure(cls, run: Run) -> Self | None:
         """All the cohorts together, each with its own baselines and its own standard deviation of the score."""
         assessed, by = run.evidence, run.settings.by
-        if not by or assessed is None or not assessed.counted:
+        if not by or assessed is None:
             return None
         patients = assessed.patients
-        patients.require_facts([by])
+        adjust = [name for name in run.adjust if name != by]
+        patients.require_facts([by, *adjust])
         require_known_at_start(patients.facts[[by]], patients.outcome)
-        score = pd.Series(assessed.means("gene_score")).groupby(patients.study).transform(per_sd).to_numpy()
-        tables = in_subgroups(score, patients.facts[by], patients.outcome, patients.strata)
-        return cls(run.origin, run.settings, *(table.assign(evaluation=assessed.label) for table in tables))
+        tables = in_subgroups(assessed.gene_score, patients, by, adjust, assessed.widening)
+        subgroups, tests = (table.assign(evaluation=assessed.label) for table in tables)
+        return cls(run.origin, run.settings, subgroups, tests, adjust)
+
+    @property
+    def p(self) -> float:
+        """That of the interaction, which is adjusted if there is anything to adjust for."""
+        return float(self.tests["p"].iloc[-1])
+
+    @property
+    def _adjusted(self) -> str:
+        return f", adjusted for {in_a_row(self.adjust)}" if self.adjust else ""
 
     def sentences(self) -> list[str]:
-        if pd.isna(p := self.tests["p"].iloc[0]):
+        if pd.isna(p := self.p):
             return []
         differs = "differs" if p < 0.05 else "does not clearly differ"
-        return [f"The gene score's effect {differs} by {self.settings.by} (interaction test, {p_equals(p)})."]
+        test = f"interaction test{self._adjusted}, {p_equals(p)}"
+        return [f"The gene score's effect {differs} by {self.settings.by} ({test})."]
 
     def sections(self) -> list[Section]:
         rows, notes = self.subgroups, Footnotes()
@@ -65,41 +78,45 @@ class Subgroups(Finding):
         ]
 
     def methods(self) -> list[str]:
-        return [f"The interaction of the gene score with {self.settings.by} had a likelihood-ratio test."]
+        return [
+            f"The interaction of the gene score with {self.settings.by} had a likelihood-ratio test{self._adjusted}."
+        ]
 
 
 def in_subgroups(
-    score: np.ndarray, column: pd.Series, outcome: Outcome, strata: np.ndarray
+    score: np.ndarray, patients: Cohort, by: str, adjust: Sequence[str] = (), widening: float = 1.0
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The gene score within each level of a column, or on either side of a measurement's median.
+    """The gene score within each level of a column, or on either side of a measurement's median, and the interaction.
 
-    The interaction has a likelihood-ratio test.
+    Shared training widens a subgroup's interval by its share of the patients. It sways all subgroups the same way,
+    and so leaves the test of their difference as it is.
     """
-    name, column = str(column.name), column.reset_index(drop=True).infer_objects()
-    if is_measurement(column):
-        median = column.median()
-        column = pd.cut(column, [-np.inf, median, np.inf], labels=[f"up to {median:g}", f"over {median:g}"])
-    levels = compared_levels(column)
-    main_effects = complete_design(levels.to_frame(name))
-    known = main_effects.index
-    products = main_effects.mul(score[known], axis=0)
-    common = pd.concat((main_effects, pd.Series(score[known], known)), axis=1)
-    smaller, larger = (
-        cox_model(design, outcome[known], strata[known]) for design in (common, pd.concat((common, products), axis=1))
-    )
-    statistic, p, note = larger.likelihood_ratio(smaller)
+    facts, outcome, strata = patients.facts.reset_index(drop=True).infer_objects(), patients.outcome, patients.strata
+    if is_measurement(facts[by]):
+        median = facts[by].median()
+        facts[by] = pd.cut(facts[by], [-np.inf, median, np.inf], labels=[f"up to {median:g}", f"over {median:g}"])
+    levels = facts[by] = compared_levels(facts[by])
+    # Where the column varies within cohorts, their own differences in the score's effect are not put down to it.
+    is_within = levels.groupby(patients.study).nunique().max() > 1
+    slopes = pd.get_dummies(patients.study if is_within else np.zeros(len(score))).mul(score, axis=0)
+    tests = []
+    for test, others in {"interaction": [], **({"adjusted_interaction": adjust} if adjust else {})}.items():
+        common = complete_design(facts[[by, *others]])
+        known = common.index
+        products = complete_design(facts.loc[known, [by]]).mul(score[known], axis=0)
+        designs = (pd.concat([common, slopes.loc[known], *more], axis=1) for more in ([], [products]))
+        smaller, larger = (cox_model(design, outcome[known], strata[known]) for design in designs)
+        tests.append((test, by, *larger.likelihood_ratio(smaller)))
     rows = []
     for level in levels.cat.categories:
         members = np.flatnonzero(levels.isin([level]))
         own = outcome[members], strata[members]
-        _, *ratio, reason = cox_model(pd.DataFrame(score[members]), *own).table().iloc[0]
+        model = cox_model(pd.DataFrame(score[members]), *own).widened(1 + (widening - 1) * len(members) / len(score))
+        _, *ratio, reason = model.table().iloc[0]
         harrell = concordance(score[members], *own).estimate
-        rows.append((name, level, len(members), own[0].n_events, harrell, *ratio, p, reason))
+        rows.append((by, level, len(members), own[0].n_events, harrell, *ratio, tests[-1][3], reason))
     columns = ["variable", "level", "patients", "events", "harrell_c", "hazard_ratio", "lower", "upper", "p"]
-    return (
-        pd.DataFrame(rows, columns=[*columns, "interaction_p", "note"]),
-        pd.DataFrame([("interaction", name, statistic, p, note)], columns=TEST_COLUMNS),
-    )
+    return pd.DataFrame(rows, columns=[*columns, "interaction_p", "note"]), pd.DataFrame(tests, columns=TEST_COLUMNS)
 
 
 @plot_of(
@@ -119,6 +136,6 @@ def plot_subgroups(result: Source, ax: Axes | None = None) -> Axes:
     style.label_rows(ax, [style.shortened(str(found.settings.by), 16), *labels])
     ax.tick_params(axis="y", labelsize=style.FONT_SIZE - 1)
     ax.yaxis.majorTicks[0].label1.set_fontweight("bold")
-    if pd.notna(p := found.tests["p"].iloc[0]):
-        style.write_beside(ax, 0, f"interaction {p_equals(p)}")
+    if pd.notna(p := found.p):
+        style.write_beside(ax, 0, f"{'adjusted ' * bool(found.adjust)}interaction {p_equals(p)}")
     return style.labelled(ax, "Subgroups", evaluation_of(rows), style.ratio_axis(ax, found.origin), grid=None)

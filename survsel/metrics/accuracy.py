@@ -37,25 +37,30 @@ class Observed:
         self.outcome, self.strata, self.times = outcome, strata, times
         self._pairs = Pairs(outcome, strata)
         self._refusals = [too_few_at_risk(time if followed is None else followed, horizon) for horizon in times]
-        still_followed = censoring.at(times)
-        for place in np.flatnonzero(still_followed == 0):
+        for place in np.flatnonzero(censoring.at(times) == 0):
             self._refusals[place] = "follow-up had ended by this time"
         # Uno's C and the integrated Brier score stop at the last time that has figures.
         self._last = max(self._refusals.count("") - 1, 0)
-        event_weights = _inverse(censoring.before(time)) * event
-        self._uno = event_weights**2 * (time < times[self._last])
-        self._cases = event_weights * (time <= times[:, None])
-        self._controls = _inverse(still_followed)[:, None] * (time > times[:, None])
+        self._uno = _inverse(censoring.before(time)) ** 2 * event * (time < times[self._last])
+        self._cases, self._controls = _cases_and_controls(outcome, censoring, times)
+        # Those who had the competing event are controls for ever after.
+        lasting = np.where(outcome.competing, np.inf, time)
+        self._auc_pairs = Pairs(Outcome(event, lasting), strata) if outcome.competing.any() else self._pairs
 
     def harrell_each(self, risks: np.ndarray) -> list[Measure]:
         """Harrell's C of each row of ``risks`` (m, n)."""
         return self._pairs.concordances(risks)
 
-    def discrimination(self, risk: np.ndarray) -> dict[Key, Measure]:
-        """Harrell's C, Uno's C over events before the last time, and the cumulative/dynamic AUC at each time."""
-        everyone = np.ones(len(risk))
-        earlier, later = np.vstack((everyone, self._uno, self._cases)), np.vstack((everyone, everyone, self._controls))
-        harrell, uno, *aucs = self._pairs.concordances(risk[None], earlier, later)
+    def discrimination(self, risk: np.ndarray, survival: np.ndarray | None = None) -> dict[Key, Measure]:
+        """Harrell's C, Uno's C over events before the last time, and the cumulative/dynamic AUC at each time.
+
+        Patients without a risk are left out. With competing events, the AUC is that of the predicted ``survival``.
+        """
+        known, markers = 1.0 * ~np.isnan(risk), risk[None]
+        harrell, uno = self._pairs.concordances(markers, np.vstack((known, known * self._uno)), known)
+        if self.outcome.competing.any() and survival is not None:
+            markers = np.where(np.isnan(survival).any(axis=0)[:, None], risk, -survival.T)
+        aucs = self._auc_pairs.concordances(markers, known * self._cases, known * self._controls)
         aucs = [auc._replace(note=_NO_CASES) if auc.note else auc for auc in aucs]
         return {HARRELL: harrell} | self._keyed("uno_c", {self._last: uno}) | self._keyed("auc", dict(enumerate(aucs)))
 
@@ -82,6 +87,13 @@ class Observed:
         return measures
 
 
+def _cases_and_controls(outcome: Outcome, censoring: Curve, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(times, n): the weights of those known to have had the event by each time, and of those known not to."""
+    ended = _inverse(censoring.before(outcome.time)) * (outcome.time <= times[:, None])
+    followed = _inverse(censoring.at(times))[:, None] * (outcome.time > times[:, None])
+    return ended * outcome.event, followed + ended * outcome.competing
+
+
 def _inverse(probabilities: np.ndarray) -> np.ndarray:
     return 1 / np.where(probabilities > 0, probabilities, np.inf)
 
@@ -89,11 +101,11 @@ def _inverse(probabilities: np.ndarray) -> np.ndarray:
 def roc_table(risk: np.ndarray, outcome: Outcome, horizon: float) -> pd.DataFrame:
     """The cumulative/dynamic ROC curve, whose area is the AUC. It has no rows where there is no AUC."""
     time = outcome.time
-    cases = _inverse(censoring_curve(outcome).before(time)) * (outcome.event & (time <= horizon))
+    [cases], [controls] = _cases_and_controls(outcome, censoring_curve(outcome), np.array([horizon]))
     rates = np.empty((2, 0))
     if cases.any() and not too_few_at_risk(time, horizon):
         place = np.unique(-risk, return_inverse=True)[1] + 1  # nobody is positive at the first point
-        positives = np.cumsum([np.bincount(place, time > horizon), np.bincount(place, cases)], axis=1)
+        positives = np.cumsum([np.bincount(place, controls), np.bincount(place, cases)], axis=1)
         rates = positives / positives[:, -1:]
     return pd.DataFrame({"time": float(horizon), "false_positive_rate": rates[0], "true_positive_rate": rates[1]})
 

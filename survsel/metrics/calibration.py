@@ -22,7 +22,7 @@ def risk_slope(risk: np.ndarray, outcome: Outcome, strata: np.ndarray) -> tuple[
 
 
 def calibration_table(predicted: np.ndarray, outcome: Outcome, horizon: float) -> pd.DataFrame:
-    """Mean predicted survival at the horizon beside Kaplan-Meier's, in two to five groups of like predictions.
+    """Mean predicted survival at the horizon beside that observed, in two to five groups of like predictions.
 
     It has no rows if too few patients are at risk.
     """
@@ -44,8 +44,9 @@ def expected_events(own_survival: np.ndarray, survival: np.ndarray, outcome: Out
     """One row: the events seen by the horizon against those expected, with the ratio's exact Poisson 95% interval.
 
     ``survival`` (n,) is predicted at the horizon, and ``own_survival`` at each patient's own time, if that is earlier.
+    With competing events, the ratio is that of the observed to the mean predicted cumulative incidence.
     """
-    observed = outcome.until(horizon).n_events
+    observed, curve = outcome.until(horizon).n_events, survival_curve(outcome.until(horizon))
     expected = -np.log(np.maximum(np.where(outcome.time < horizon, own_survival, survival), 1e-300)).sum()
     note = too_few_at_risk(outcome.time, horizon)
     if not note and not expected > 0:
@@ -53,7 +54,10 @@ def expected_events(own_survival: np.ndarray, survival: np.ndarray, outcome: Out
     figures = np.full(6, np.nan)
     if not note:
         counts = np.array([observed, gammaincinv(observed, 0.025) if observed else 0, gammaincinv(observed + 1, 0.975)])
-        figures[:] = expected, *(counts / expected), survival_curve(outcome).at(horizon), survival.mean()
+        if outcome.competing.any() and observed:
+            incidence = 1 - np.array([curve.survival[-1], *curve.band()[::-1, -1]])
+            counts, expected = observed * incidence / incidence[0], observed * (1 - survival.mean()) / incidence[0]
+        figures[:] = expected, *(counts / expected), curve.at(horizon), survival.mean()
     columns = ["time", "observed", "expected", "ratio", "lower", "upper", "observed_survival", "predicted_survival"]
     return pd.DataFrame([(float(horizon), observed, *figures, note or None)], columns=[*columns, "note"])
 

@@ -37,17 +37,20 @@ class Measure(NamedTuple):
         return Measure(self.estimate - other.estimate, self.influence - other.influence, self.note or other.note)
 
 
-def average(measures: Sequence[Measure], rows: Sequence[np.ndarray], patients: int, parts: str = "folds") -> Measure:
+def average(
+    measures: Sequence[Measure], rows: Sequence[np.ndarray], patients: int, weights: np.ndarray, parts: str = "folds"
+) -> Measure:
     """The mean over folds, whose ``rows`` may overlap: a patient held out again adds no new information."""
-    known = [(measure, place) for measure, place in zip(measures, rows, strict=True) if not np.isnan(measure.estimate)]
+    estimates = np.array([measure.estimate for measure in measures])
+    known = np.flatnonzero(~np.isnan(estimates) & (weights > 0))
     reason = next((measure.note for measure in measures if np.isnan(measure.estimate)), "")
-    if not known:
+    if not len(known):
         return Measure.missing(patients, reason)
-    influence = np.zeros(patients)
-    for measure, place in known:
-        influence[place] += measure.influence / len(known)
+    influence, shares = np.zeros(patients), weights[known] / weights[known].sum()
+    for place, share in zip(known.tolist(), shares, strict=True):
+        influence[rows[place]] += measures[place].influence * share
     note = f"from {len(known)} of {len(measures)} {parts}; in the others, {reason}" if reason else ""
-    return Measure(float(np.mean([measure.estimate for measure, _ in known])), influence, note)
+    return Measure(float(np.average(estimates[known], weights=weights[known])), influence, note)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """An ordinary Cox model with Efron's ties, as R's coxph fits it, and its tests."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -19,19 +20,19 @@ DIVERGING = 1e4
 
 @dataclass(frozen=True)
 class CoxModel:
-    """A term without an estimate has NaN, and its note says why. ``risk`` is each patient's fitted log hazard.
-
-    ``schoenfeld`` is each term's chi-squared against proportional hazards, as lifelines has it with the km transform.
-    """
+    """A term without an estimate has NaN, and its note says why. ``risk`` is each patient's fitted log hazard."""
 
     terms: list[str]
     coefficients: np.ndarray
     variances: np.ndarray
-    schoenfeld: np.ndarray
     notes: list[str | None]
     log_likelihood: float
     degrees_of_freedom: int
     risk: np.ndarray
+
+    def widened(self, factor: float) -> "CoxModel":
+        """With the variance of the last term multiplied, as that of a cross-validated score must be."""
+        return replace(self, variances=np.append(self.variances[:-1], self.variances[-1] * factor))
 
     def table(self) -> pd.DataFrame:
         """term, hazard_ratio, lower, upper (95%), Wald's p, note."""
@@ -43,10 +44,10 @@ class CoxModel:
             {"term": self.terms, "hazard_ratio": ratio, "lower": lower, "upper": upper, "p": p, "note": self.notes}
         )
 
-    def likelihood_ratio(self, smaller: "CoxModel") -> tuple[float, float, str | None]:
+    def likelihood_ratio(self, smaller: "CoxModel", widening: float = 1.0) -> tuple[float, float, str | None]:
         """Chi-squared and p against a model of the same patients with some of these terms, and the reason for NaN."""
         added = self.degrees_of_freedom - smaller.degrees_of_freedom
-        statistic = float(np.maximum(2 * (self.log_likelihood - smaller.log_likelihood), 0))
+        statistic = float(np.maximum(2 * (self.log_likelihood - smaller.log_likelihood), 0)) / widening
         if added < 1 or np.isnan(statistic):
             return np.nan, np.nan, self.notes[-1] or "these patients cannot tell the two models apart"
         return statistic, float(chdtrc(added, statistic)), None
@@ -55,11 +56,11 @@ class CoxModel:
 def cox_model(design: pd.DataFrame, outcome: Outcome, strata: np.ndarray | None = None) -> CoxModel:
     """Fit the columns of ``design``, which has no gaps. Of collinear terms, the last gets no estimate."""
     terms = [str(name) for name in design.columns]
-    coefficients, variances, schoenfeld = np.full((3, len(terms)), np.nan)
+    coefficients, variances = np.full((2, len(terms)), np.nan)
     notes = np.full(len(terms), None)
 
     def model(log_likelihood: float, free: int, risk: np.ndarray) -> CoxModel:
-        return CoxModel(terms, coefficients, variances, schoenfeld, notes.tolist(), log_likelihood, free, risk)
+        return CoxModel(terms, coefficients, variances, notes.tolist(), log_likelihood, free, risk)
 
     if not outcome.n_events:
         notes[:] = "these patients have no events"
@@ -87,7 +88,6 @@ def cox_model(design: pd.DataFrame, outcome: Outcome, strata: np.ndarray | None 
         notes[finite] = None
         coefficients[finite] = fit.fixed[is_finite] / scales[finite]
         variances[finite] = covariance.diagonal()[is_finite] / scales[finite] ** 2
-        schoenfeld[finite] = _schoenfeld(sets, variables, risk, covariance)[is_finite]
     return model(fit.log_likelihood, int(used.sum()), sets.unsorted(risk))
 
 
@@ -107,14 +107,34 @@ def _inverse(information: np.ndarray) -> np.ndarray:
     return (directions / np.maximum(sizes, 1e-12)) @ directions.T
 
 
-def _schoenfeld(sets: RiskSets, variables: np.ndarray, risk: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    """Grambsch and Therneau's (1994) chi-squared for a trend in each term's scaled Schoenfeld residuals."""
-    residuals = variables[:, sets.event] - sets.means(variables, np.exp(np.maximum(risk - risk.max(), -700)))
-    clock = 1 - survival_curve(Outcome(sets.event, sets.time)).at(sets.time[sets.event])
-    if np.ptp(clock) == 0:
-        return np.full(len(variables), np.nan)
-    clock -= clock.mean()
-    return len(clock) * (covariance @ residuals @ clock) ** 2 / (covariance.diagonal() * (clock @ clock))
+def proportional_hazards(
+    design: pd.DataFrame, variables: Sequence[str], outcome: Outcome, strata: np.ndarray
+) -> dict[str, tuple[float, float]]:
+    """For each variable, the chi-squared and p of a trend over time in its effect, as R's cox.zph gives them.
+
+    ``variables`` names that of each column, since the levels of one are tested together. It is a score test of the
+    product with 1 less the Kaplan-Meier curve (Grambsch and Therneau 1994).
+    """
+    model, tests = cox_model(design, outcome, strata), dict.fromkeys(variables, (np.nan, np.nan))
+    if not (is_fitted := np.isfinite(model.coefficients)).any():
+        return tests
+    sets = RiskSets(outcome.event, outcome.time, strata)
+    values = sets.centred(
+        design.to_numpy(float).T[is_fitted][:, sets.order] * np.sqrt(model.variances[is_fitted, None])
+    )
+    hazard = np.exp(np.maximum(model.risk - model.risk.max(), -700))[sets.order]
+    clock = 1 - survival_curve(Outcome(sets.event, sets.time)).before(sets.time[sets.event])
+    means, powers = sets.means(values, hazard), (clock - clock.mean())[:, None] ** np.arange(3)
+    score = (values[:, sets.event] - means) @ powers[:, 1]
+    rows = [(sets.means(values * row, hazard) - means * mean) @ powers for row, mean in zip(values, means, strict=True)]
+    constant, mixed, trend = np.transpose(rows)
+    information = trend - mixed @ _inverse(constant) @ mixed
+    for name in tests:
+        own = np.array(variables)[is_fitted] == name
+        if own.any() and np.linalg.eigvalsh(block := information[own][:, own])[0] > NO_INFORMATION:
+            statistic = float(score[own] @ np.linalg.solve(block, score[own]))
+            tests[name] = statistic, float(chdtrc(own.sum(), statistic))
+    return tests
 
 
 def per_sd(score: np.ndarray | pd.Series) -> np.ndarray:

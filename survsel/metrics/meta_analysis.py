@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit, ndtr, ndtri, stdtrit
+from scipy.special import expit, logit, ndtr, ndtri, stdtr, stdtrit
 
 
 class Pooled(NamedTuple):
@@ -28,35 +28,49 @@ class Pooled(NamedTuple):
 
 
 def random_effects(
-    estimates: ArrayLike, variances: ArrayLike, back: Callable[[np.ndarray], np.ndarray] = np.asarray
+    estimates: ArrayLike,
+    variances: ArrayLike,
+    back: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    weights: np.ndarray | None = None,
+    widening: float = 1.0,
 ) -> Pooled:
-    """Pool by Paule and Mandel's method, as metafor's ``rma(method = "PM")``, and transform the result ``back``.
+    """Pool by Paule and Mandel's method, and transform the result ``back``. ``weights`` replace the figures' own.
 
-    The prediction interval has Student's t on two degrees of freedom fewer than cohorts, and so needs three.
+    The interval is Hartung and Knapp's, as metafor's ``rma(method = "PM", test = "knha")``, but no narrower than the
+    normal one, since a few cohorts may agree by luck. ``widening`` multiplies the sampling variance in the latter, for
+    cohorts whose errors are correlated. The prediction interval has Student's t on two degrees of freedom fewer than
+    cohorts, and so needs three.
     """
     effects, errors = np.asarray(estimates, float), np.asarray(variances, float)
-    usable = np.isfinite(effects) & np.isfinite(errors) & (errors > 0)
+    usable = np.isfinite(effects) & (errors > 0) & np.isfinite(errors) & (True if weights is None else weights > 0)
     effects, errors, cohorts = effects[usable], errors[usable], int(usable.sum())
     if not cohorts:
         return Pooled(note="no cohort has this figure with an interval")
-    notes = [] if usable.all() else [f"from {cohorts} of {len(usable)} cohorts"]
-    mean, variance, tau_squared, i_squared = effects[0], errors[0], np.nan, np.nan
+    tau_squared = _between_cohorts(effects, errors)
+    shares = 1 / (errors + tau_squared) if weights is None else weights[usable]
+    shares = shares / shares.sum()
+    mean, variance = shares @ effects, shares**2 @ (errors + tau_squared)
+    error = np.sqrt(variance + (widening - 1) * shares**2 @ errors * (cohorts > 1))
+    reach, p, prediction, i_squared = ndtri(0.975) * error, 2 * ndtr(-abs(mean) / error), np.nan, np.nan
     if cohorts > 1:
-        tau_squared = _between_cohorts(effects, errors)
-        weights = 1 / (errors + tau_squared)
-        mean, variance = np.average(effects, weights=weights), 1 / weights.sum()
+        by_spread = max(np.sqrt(variance * _squares(effects, errors + tau_squared) / (cohorts - 1)), 1e-300)
+        reach = max(reach, stdtrit(cohorts - 1, 0.975) * by_spread)
+        p = max(p, 2 * stdtr(cohorts - 1, -abs(mean) / by_spread))
         # Higgins and Thompson's (2002) typical variance within a cohort, which keeps I squared true to tau squared.
-        weights = 1 / errors
-        within = (cohorts - 1) * weights.sum() / (weights.sum() ** 2 - weights @ weights)
+        within = (cohorts - 1) * (1 / errors).sum() / ((1 / errors).sum() ** 2 - (1 / errors**2).sum())
         i_squared = float(tau_squared / (tau_squared + within))
-    reach, prediction = ndtri(0.975) * np.sqrt(variance), np.nan
     if cohorts > 2:
-        prediction = stdtrit(cohorts - 2, 0.975) * np.sqrt(variance + tau_squared)
-    else:
-        notes.append("a prediction interval needs three cohorts")
-    estimate, lower, upper, least, most = back(mean + np.array([0, -reach, reach, -prediction, prediction])).tolist()
-    p = float(2 * ndtr(-abs(mean) / np.sqrt(variance)))
-    return Pooled(estimate, lower, upper, least, most, tau_squared, i_squared, cohorts, "; ".join(notes), p)
+        prediction = stdtrit(cohorts - 2, 0.975) * np.sqrt(error**2 + tau_squared)
+    with np.errstate(over="ignore"):
+        figures = back(mean + np.array([0, -reach, reach, -prediction, prediction])).tolist()
+    note = "" if usable.all() else f"from {cohorts} of {len(usable)} cohorts"
+    return Pooled(*figures)._replace(
+        tau_squared=tau_squared if cohorts > 1 else np.nan, i_squared=i_squared, cohorts=cohorts, note=note, p=float(p)
+    )
+
+
+def _squares(effects: np.ndarray, variances: np.ndarray) -> float:
+    return float(((effects - effects @ (1 / variances) / (1 / variances).sum()) ** 2 / variances).sum())
 
 
 def _between_cohorts(effects: np.ndarray, errors: np.ndarray) -> float:
@@ -64,20 +78,29 @@ def _between_cohorts(effects: np.ndarray, errors: np.ndarray) -> float:
     from scipy.optimize import brentq
 
     def excess(tau_squared: float) -> float:
-        weights = 1 / (errors + tau_squared)
-        return weights @ (effects - np.average(effects, weights=weights)) ** 2 - (len(effects) - 1)
+        return _squares(effects, errors + tau_squared) - (len(effects) - 1)
 
     # The sum only falls, and is below chance once the variance is that of the effects themselves.
-    return float(brentq(excess, 0, 2 * effects.var(ddof=1), xtol=1e-15)) if excess(0) > 0 else 0.0
+    is_mixed = len(effects) > 1 and excess(0) > 0
+    return float(brentq(excess, 0, 2 * effects.var(ddof=1), xtol=1e-15)) if is_mixed else 0.0
 
 
-def pooled_concordance(estimates: ArrayLike, variances: ArrayLike) -> Pooled:
-    """`random_effects` of C and its variance, pooled as logits so that the intervals stay between 0 and 1."""
+def _as_logits(estimates: ArrayLike, variances: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     shares = np.asarray(estimates, float)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return random_effects(logit(shares), np.asarray(variances, float) / (shares * (1 - shares)) ** 2, expit)
+        return logit(shares), np.asarray(variances, float) / (shares * (1 - shares)) ** 2
 
 
-def pooled_hazard_ratio(log_ratios: ArrayLike, variances: ArrayLike) -> Pooled:
-    """`random_effects` of log hazard ratios and their variances, given back as a hazard ratio."""
-    return random_effects(log_ratios, variances, np.exp)
+def pooled_share(
+    estimates: ArrayLike, variances: ArrayLike, weights: np.ndarray | None = None, widening: float = 1.0
+) -> Pooled:
+    """`random_effects` of a figure such as C, pooled as logits so that the intervals stay between 0 and 1."""
+    return random_effects(*_as_logits(estimates, variances), expit, weights, widening)
+
+
+def share_weights(estimates: ArrayLike, variances: ArrayLike) -> np.ndarray:
+    """The weight that `pooled_share` gives each cohort, which is 0 for one whose figure has no interval."""
+    effects, errors = _as_logits(estimates, variances)
+    usable, weights = np.isfinite(effects) & np.isfinite(errors) & (errors > 0), np.zeros(len(effects))
+    weights[usable] = 1 / (errors[usable] + _between_cohorts(effects[usable], errors[usable]))
+    return weights

@@ -21,6 +21,11 @@ from survsel.model.survival import Baseline, Baselines, risk_groups, survival_at
 from survsel.storage.files import PathName
 
 FEWEST_TO_SCALE = 10  # patients; with fewer, a mean is off by over a third of a standard deviation
+RANKS_ONLY = (
+    "which only ranks its patients among themselves. Risk groups and probabilities need outcomes to check them, a "
+    "signature adapted to this platform (apply --save-adapted), or your word that the mix of patients is like that in "
+    "training: --scaling cohort (in Python, scaling='cohort')."
+)
 
 
 class Provenance(TypedDict, total=False):
@@ -278,8 +283,12 @@ class Signature:
         weights = [term.coefficient_competing for term in self.terms]
         return self.competing_slope * self.gene_score(X) + code(self.table_of(X), self.terms) @ weights
 
-    def risk_group(self, X: Any, groups: int = 2) -> np.ndarray:
-        """Each patient's group, by the cut-offs fixed in training: low or high, or with three groups also middle."""
+    def risk_group(self, X: Any, groups: int = 2, scaling: str = "auto") -> np.ndarray:
+        """Each patient's group, by the cut-offs fixed in training: low or high, or with three groups also middle.
+
+        ``scaling`` is as in `survival`.
+        """
+        self._require_anchor(self.table_of(X), scaling)
         return self.group_of(self.predict(X), groups)
 
     def group_of(self, risk: np.ndarray, groups: int = 2) -> np.ndarray:
@@ -289,7 +298,7 @@ class Signature:
             raise InputError(f"This signature has no cut-offs for {groups} risk groups.")
         return risk_groups(risk, np.atleast_1d(cutoffs))
 
-    def survival(self, X: Any, times: float | Sequence[float]) -> pd.DataFrame:
+    def survival(self, X: Any, times: float | Sequence[float], scaling: str = "auto") -> pd.DataFrame:
         """Probabilities of not having had the event. With a competing event, they are 1 less the cumulative incidence.
 
         Parameters
@@ -297,6 +306,9 @@ class Signature:
         X : DataFrame, array or AnnData (n, columns)
         times : float or list of float
             In the training unit, and within the training follow-up.
+        scaling : {"auto", "cohort"}
+            A signature of several cohorts scales a new one within itself. "cohort" is your word that its mix of
+            patients is like that in training, without which it gives no probabilities.
 
         Returns
         -------
@@ -305,6 +317,7 @@ class Signature:
         """
         frame, horizons = self.table_of(X), np.atleast_1d(np.asarray(times, float))
         risk, baselines = self.predict(frame), self.baselines_of(frame)
+        self._require_anchor(frame, scaling)
         for rows, baseline in baselines:
             if baseline is None:
                 strata = listed(dict.fromkeys(stratum_labels(frame[rows], self.strata)))
@@ -316,6 +329,10 @@ class Signature:
                     f"training, which runs from 0 to {baseline.follow_up:g}. Check the unit."
                 )
         return pd.DataFrame(survival_at(baselines, risk, horizons, self.competing_risk(frame)), frame.index, horizons)
+
+    def _require_anchor(self, frame: pd.DataFrame, scaling: str) -> None:
+        if self.scaling == "cohort" and scaling != "cohort" and not set(self._cohort_names(frame)) <= set(self.cohorts):
+            raise InputError(f"This signature scales a new cohort within itself, {RANKS_ONLY}")
 
     def baselines_of(self, frame: pd.DataFrame) -> Baselines:
         strata, names = stratum_labels(frame, self.strata, self.baselines), self._cohort_names(frame)

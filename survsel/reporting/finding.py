@@ -69,6 +69,8 @@ class Run:
         The figures of each run of a permutation test.
     notes : list of str
         A finding adds what it had to do on the way.
+    unsteady : list of str
+        The covariates whose effect changes so much over time that the clinical model is wrong, once that is known.
     """
 
     origin: Origin
@@ -86,6 +88,12 @@ class Run:
     gene_sets: Mapping[str, Sequence[str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unsteady: list[str] = field(default_factory=list)
+
+    @property
+    def adjust(self) -> list[str]:
+        """The clinical columns that the gene score must add to: those asked for, or else the model's covariates."""
+        return list(self.settings.adjust or (self.cohort.roles.covariates if self.cohort else ()))
 
     @property
     def evidence(self) -> Assessment | None:
@@ -126,7 +134,7 @@ class Finding:
         tables = {name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame)}
         return {name: table for name, table in tables.items() if len(table) and not name.startswith("_")}
 
-    def verdict(self, doubts: Sequence[str], caveats: Sequence[str]) -> Verdict | None:
+    def verdict(self, doubts: Sequence[str], clauses: Sequence[Verdict]) -> Verdict | None:
         """The answer of the whole run, given what the other findings hold against it."""
         return None
 
@@ -134,8 +142,8 @@ class Finding:
         """Clauses that complete "C is above 0.5, but ...", each a reason why that may be no evidence."""
         return []
 
-    def caveats(self) -> list[str]:
-        """Sentences that a verdict of a true signal must end with."""
+    def clauses(self) -> list[Verdict]:
+        """What a verdict of a true signal goes on with: after "and" if their tone is "found", or else after "but"."""
         return []
 
     def warnings(self) -> list[str]:

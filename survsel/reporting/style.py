@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survsel.cohort.origin import Origin
-from survsel.reporting.wording import DASH, endpoint_name, event_name, method_name
+from survsel.reporting.wording import DASH, endpoint_name, event_name, method_name, span
 from survsel.storage.files import PathName, whole_file
 
 if TYPE_CHECKING:
@@ -170,7 +170,7 @@ def draw_estimates(ax: Axes, places: np.ndarray, rows: pd.DataFrame) -> Any:
 
 def write_estimates(ax: Axes, places: np.ndarray, rows: pd.DataFrame) -> None:
     for place, row in zip(places, rows.itertuples(), strict=True):
-        interval = "" if pd.isna(row.lower) else f" ({row.lower:.2f}{DASH}{row.upper:.2f})"
+        interval = "" if pd.isna(row.lower) else f" ({span(row.lower, row.upper, '.2f', DASH)})"
         write_beside(ax, place, DASH if pd.isna(row.estimate) else f"{row.estimate:.2f}{interval}")
 
 

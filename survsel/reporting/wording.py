@@ -47,6 +47,7 @@ TERM_NAMES = {
 }
 TRANSFORMS = {name: words.replace("(x", "(expression") for name, words in FORMULAS.items() if name != "none"}
 DASH = "\N{EN DASH}"
+FINEST = 9  # decimals; any smaller difference is rounding error
 
 
 def duration(time: float, unit: str | None) -> str:
@@ -96,13 +97,32 @@ def number(value: Any, form: str = ".3f") -> str:
     return DASH if pd.isna(value) else format(value, form)
 
 
+def bound(value: float, form: str) -> str:
+    """The end of an interval, with as many more digits as show on which side of 0, 0.5 or 1 it lies."""
+    sign, digits = "+" * form.startswith("+"), int(form[-2])
+    while round(value, digits) in (0, 0.5, 1) and round(value, digits) != round(value, FINEST):
+        digits += 1
+    return f"{value:{sign}z.{digits}f}" if not abs(value) >= 1e4 else f"{value:.2g}"
+
+
+def span(lower: float, upper: float, form: str = ".3f", joint: str = " to ") -> str:
+    return f"{bound(lower, form)}{joint}{bound(upper, form)}"
+
+
+def side(figure: Any, null: float = 0.0) -> int:
+    """1 if a figure's interval lies above ``null`` and -1 if below, as `bound` prints it; otherwise 0."""
+    return int(round(figure.lower, FINEST) > null) - int(round(figure.upper, FINEST) < null)
+
+
 def with_interval(estimate: float, lower: float, upper: float, form: str = ".3f") -> str:
     """Such as ``0.624 (0.557 to 0.690)``. In a table, the line break shows only on a phone."""
-    return number(estimate, form) + ("" if pd.isna(lower) else f"\n({lower:{form}} to {upper:{form}})")
+    return number(estimate, form) + ("" if pd.isna(lower) else f"\n({span(lower, upper, form)})")
 
 
 def p_value(p: float) -> str:
-    return "< 0.0001" if p < 1e-4 else number(p, ".2g")
+    """With two digits, or as many as show on which side of 0.05 it lies."""
+    written = (number(p, f".{digits}g") for digits in range(2, FINEST))
+    return "< 0.0001" if p < 1e-4 else next((text for text in written if text != "0.05"), "0.05")
 
 
 def p_equals(p: float) -> str:
@@ -123,4 +143,17 @@ def evaluation_of(rows: pd.DataFrame) -> str:
 
 
 def ratio_with_interval(row: pd.Series) -> str:
-    return f"{row['hazard_ratio']:.2f} ({row['lower']:.2f} to {row['upper']:.2f})"
+    return f"{row['hazard_ratio']:.2f} ({span(row['lower'], row['upper'], '.2f')})"
+
+
+def has_other_deaths(origin: Origin) -> bool:
+    """Whether a patient can die without reaching this endpoint."""
+    return origin.endpoint is not None and not event_name(origin).endswith(("death", "first event"))
+
+
+def other_deaths(origin: Origin, is_competing: bool) -> str:
+    """A sentence, after a space, on how probabilities treat the deaths that are not the event; empty if none can be."""
+    if is_competing:
+        return f" Probabilities allow for the competing event: survival means not having had {event_name(origin)}."
+    ignored = f" Probabilities ignore other deaths, and so overstate the real risk of {event_name(origin)}."
+    return ignored if has_other_deaths(origin) else ""
