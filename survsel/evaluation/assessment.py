@@ -19,7 +19,7 @@ from survsel.metrics.calibration import risk_slope
 from survsel.metrics.concordance import Measure, average
 from survsel.metrics.cox_model import per_sd
 from survsel.metrics.kaplan_meier import censoring_curve
-from survsel.metrics.meta_analysis import Pooled, pooled_share, random_effects, share_weights
+from survsel.metrics.meta_analysis import FEWEST_FOR_AN_INTERVAL, Pooled, pooled_share, random_effects, share_weights
 from survsel.model.survival import risk_groups
 
 Label = Literal["apparent", "cross-validated", "external"]
@@ -27,7 +27,6 @@ COLUMNS = ["method", "metric", "estimate", "lower", "upper", "time", "evaluation
 TEST_COLUMNS = ["test", "term", "statistic", "p", "note"]
 SHORTEST, POOLED = "shortest_panel", "pooled"
 RESERVED_NAMES = (OURS, SHORTEST, "clinical", "kaplan_meier")
-FEWEST_FOR_AN_INTERVAL = 5  # events
 # A patient sways the others' scores as much as they sway that patient's, which can double the variance.
 SHARED_TRAINING = 2.0
 

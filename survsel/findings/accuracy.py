@@ -184,12 +184,11 @@ class Accuracy(Comparison):
             return f"It is not compared with {name}, which is wrong about {in_a_row(self.unsteady)}."
         if method in self._backward_rivals():
             return f"It is not compared with {name}, which runs backwards (C {theirs.estimate:.3f})."
-        figures = f"C {theirs.estimate:.3f}; difference {gap.estimate:+z.3f}, {span(gap.lower, gap.upper, '+.3f')}"
-        figures += f", {gap.note}" if pd.notna(gap.note) else ""
+        interval = span(gap.lower, gap.upper, "+.3f") + (f", {gap.note}" if pd.notna(gap.note) else "")
         if method == "clinical":  # whether the genes add to it is for one test to say, and that is not this one
-            return f"The genes' gain in C is measured against {name} ({figures})."
+            return f"The clinical model's C is {theirs.estimate:.3f}; genes move it {gap.estimate:+z.3f} ({interval})."
         standing = {1: "is better than", 0: "cannot be told apart from", -1: "is worse than"}[side(gap)]
-        return f"It {standing} {name} ({figures})."
+        return f"It {standing} {name} (C {theirs.estimate:.3f}; difference {gap.estimate:+z.3f}, {interval})."
 
     def _backward_rivals(self) -> list[str]:
         """The user's own rivals that are worse than chance, and that we would only beat for that reason."""

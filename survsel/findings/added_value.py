@@ -10,10 +10,10 @@ from scipy.special import ndtri
 from survsel.cohort.leaks import require_known_at_start
 from survsel.cohort.outcome import Outcome
 from survsel.errors import counted, listed
-from survsel.evaluation.assessment import FEWEST_FOR_AN_INTERVAL, POOLED, TEST_COLUMNS, stack
+from survsel.evaluation.assessment import POOLED, TEST_COLUMNS, stack
 from survsel.metrics.concordance import Measure, concordance
 from survsel.metrics.cox_model import CoxModel, cox_model, per_sd
-from survsel.metrics.meta_analysis import random_effects
+from survsel.metrics.meta_analysis import FEWEST_FOR_AN_INTERVAL, random_effects
 from survsel.model.covariates import complete_design
 from survsel.reporting.finding import Finding, Run, Verdict
 from survsel.reporting.page import Footnotes, Section, Table

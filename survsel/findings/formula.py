@@ -120,8 +120,8 @@ def _incidence(signature: Signature) -> str:
         f"The competing risk is {signature.competing_slope:{DIGITS}} times the genes' sum{terms}. For the cumulative "
         "incidence, take the rows of baseline_survival.csv up to the horizon. In each, a is the rise in "
         "cumulative_hazard times exp(risk), and b the rise in competing_hazard times exp(competing risk). Those who "
-        "are still free of both events fall by the factor exp(\N{MINUS SIGN}a \N{MINUS SIGN} b), and the incidence gains "
-        "a / (a + b) of that fall."
+        "are still free of both events fall by the factor exp(\N{MINUS SIGN}a \N{MINUS SIGN} b), and the incidence "
+        "gains a / (a + b) of that fall."
     )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from survsel.cohort.outcome import Outcome
 from survsel.metrics.cox_model import cox_model, per_sd, proportional_hazards
-from survsel.model.covariates import code, is_reference
+from survsel.model.covariates import code, complete_design, is_reference, learn_terms
 from survsel.reporting.finding import Finding, Run
 from survsel.reporting.page import Section, Table
 from survsel.reporting.wording import TERM_NAMES, duration, evaluation_of, p_equals, p_value, with_interval
@@ -31,11 +31,17 @@ class Hazards(Finding):
         else:
             return None
         terms = run.signature.terms if run.signature and not run.settings.genes_only else []
+        others = [name for name in run.adjust if name not in {term.covariate for term in terms}]
+        if assessed and others:
+            patients.require_facts(others)
+            complete_design(patients.facts[others])  # refuses a column of names
+            terms = terms + learn_terms(patients.facts, others)
         fitted = [term for term, is_first in zip(terms, is_reference(terms), strict=True) if not is_first]
         values = np.column_stack((score, code(patients.clinical, terms)[:, ~is_reference(terms)]))
         design = pd.DataFrame(values, columns=[SCORE, *(term.name for term in fitted)])
         table = early_and_late(design, [SCORE, *(term.covariate for term in fitted)], patients.outcome, patients.strata)
-        if label != "external":  # the score was learnt from these patients, or from each other's folds
+        # Wald's interval is too narrow for a score that was learnt from these patients, or that varies by cohort.
+        if label != "external" or len(patients.studies) > 1:
             table.loc[0, ["early_lower", "early_upper", "late_lower", "late_upper"]] = np.nan
         run.unsteady += [name for name in table["variable"][table["matters"]].unique() if name != SCORE]
         return cls(run.origin, run.settings, table.assign(evaluation=label))
@@ -43,7 +49,7 @@ class Hazards(Finding):
     def warnings(self) -> list[str]:
         warnings = []
         for row in self.proportional_hazards.query("matters").drop_duplicates("variable").itertuples():
-            name, way_out = row.term, f"Select with --strata {row.variable} in its place, in groups if it is a number."
+            name, way_out = row.term, f"Select with --strata {row.variable} instead, in groups if it is a number."
             if row.variable == SCORE:
                 name, way_out = "the gene score", "Report both ratios, and read the AUC and calibration by horizon."
             warnings.append(

@@ -9,11 +9,11 @@ import pandas as pd
 from survsel.cohort.cohort import Cohort
 from survsel.cohort.origin import Origin
 from survsel.cohort.outcome import Outcome
-from survsel.evaluation.assessment import FEWEST_FOR_AN_INTERVAL, TEST_COLUMNS
+from survsel.evaluation.assessment import TEST_COLUMNS
 from survsel.evaluation.held_out import given
-from survsel.metrics.cox_model import cox_model, per_sd, proportional_hazards
+from survsel.metrics.cox_model import per_sd, proportional_hazards
 from survsel.metrics.kaplan_meier import gray_test, log_rank_test, survival_curve
-from survsel.metrics.meta_analysis import random_effects
+from survsel.metrics.meta_analysis import hazard_ratios
 from survsel.model.covariates import code
 from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, plot_of
@@ -177,7 +177,7 @@ def external_tests(scores: pd.DataFrame, covariates: np.ndarray, patients: Cohor
     ratios = []
     for design in designs:
         drifts = proportional_hazards(design, list(map(str, design)), outcome, strata)
-        for row in _ratios(design, patients).itertuples(index=False):
+        for row in hazard_ratios(design, outcome, strata, patients.study).itertuples(index=False):
             if row.term.isdigit():  # a covariate
                 continue
             note = "no patient is in the low-risk group" if row.term in by_group and "low" not in groups else row.note
@@ -186,22 +186,6 @@ def external_tests(scores: pd.DataFrame, covariates: np.ndarray, patients: Cohor
             tests.append(("proportional_hazards", row.term, *drifts[row.term], reason))
     table = pd.DataFrame(tests, columns=TEST_COLUMNS).assign(evaluation="external")
     return pd.DataFrame(ratios).assign(evaluation="external"), table.assign(note=table["note"].where(table["p"].isna()))
-
-
-def _ratios(design: pd.DataFrame, patients: Cohort) -> pd.DataFrame:
-    """Each term's hazard ratio. Where several cohorts have enough events for one, it is their summary."""
-    table = cox_model(design, patients.outcome, patients.strata).table()
-    cohorts = [patients.study == name for name in patients.studies if len(patients.studies) > 1]
-    fits = [
-        cox_model(design[rows], patients.outcome[rows], patients.strata[rows])
-        for rows in cohorts
-        if patients.outcome[rows].n_events >= FEWEST_FOR_AN_INTERVAL
-    ]
-    for term in table.index if fits else ():
-        logs, variances = np.transpose([(fit.coefficients[term], fit.variances[term]) for fit in fits])
-        if (summary := random_effects(logs, variances, np.exp)).cohorts:
-            table.loc[term, "hazard_ratio":] = [*summary[:3], summary.p, summary.note or None]
-    return table
 
 
 @plot_of(

@@ -1,7 +1,7 @@
 """The gene score within the levels of a clinical column, and whether its effect differs between them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from survsel.cohort.leaks import require_known_at_start
 from survsel.evaluation.assessment import TEST_COLUMNS
 from survsel.metrics.concordance import concordance
 from survsel.metrics.cox_model import cox_model
+from survsel.metrics.meta_analysis import hazard_ratios
 from survsel.model.covariates import compared_levels, complete_design, is_measurement
 from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, plot_of
@@ -38,6 +39,8 @@ class Subgroups(Finding):
         adjust = [name for name in run.adjust if name != by]
         patients.require_facts([by, *adjust])
         require_known_at_start(patients.facts[[by]], patients.outcome)
+        if not assessed.counted:  # cohorts that share their folds are one sample
+            patients = replace(patients, study=np.zeros(len(patients)), stratum=patients.strata)
         tables = in_subgroups(assessed.gene_score, patients, by, adjust, assessed.widening)
         subgroups, tests = (table.assign(evaluation=assessed.label) for table in tables)
         return cls(run.origin, run.settings, subgroups, tests, adjust)
@@ -111,8 +114,8 @@ def in_subgroups(
     for level in levels.cat.categories:
         members = np.flatnonzero(levels.isin([level]))
         own = outcome[members], strata[members]
-        model = cox_model(pd.DataFrame(score[members]), *own).widened(1 + (widening - 1) * len(members) / len(score))
-        _, *ratio, reason = model.table().iloc[0]
+        widened = 1 + (widening - 1) * len(members) / len(score)
+        _, *ratio, reason = hazard_ratios(pd.DataFrame(score[members]), *own, patients.study[members], widened).iloc[0]
         harrell = concordance(score[members], *own).estimate
         rows.append((by, level, len(members), own[0].n_events, harrell, *ratio, tests[-1][3], reason))
     columns = ["variable", "level", "patients", "events", "harrell_c", "hazard_ratio", "lower", "upper", "p"]

@@ -4,8 +4,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit, ndtr, ndtri, stdtr, stdtrit
+
+from survsel.cohort.outcome import Outcome
+from survsel.metrics.cox_model import cox_model
+
+FEWEST_FOR_AN_INTERVAL = 5  # events
 
 
 class Pooled(NamedTuple):
@@ -104,3 +110,22 @@ def share_weights(estimates: ArrayLike, variances: ArrayLike) -> np.ndarray:
     usable, weights = np.isfinite(effects) & np.isfinite(errors) & (errors > 0), np.zeros(len(effects))
     weights[usable] = 1 / (errors[usable] + _between_cohorts(effects[usable], errors[usable]))
     return weights
+
+
+def hazard_ratios(
+    design: pd.DataFrame, outcome: Outcome, strata: np.ndarray, study: np.ndarray, widening: float = 1.0
+) -> pd.DataFrame:
+    """A Cox model's table. Where several studies have enough events for one, each term's ratio is their summary.
+
+    ``widening`` multiplies the variance of the last term, which is the score's.
+    """
+    table = cox_model(design, outcome, strata).widened(widening).table()
+    studies = [
+        study == name for name in np.unique(study) if outcome.event[study == name].sum() >= FEWEST_FOR_AN_INTERVAL
+    ]
+    fits = [cox_model(design[rows], outcome[rows], strata[rows]) for rows in studies if len(studies) > 1]
+    for term in table.index if fits else ():
+        logs, variances = np.transpose([(fit.coefficients[term], fit.variances[term]) for fit in fits])
+        if (summary := random_effects(logs, variances, np.exp, widening=widening)).cohorts > 1:
+            table.loc[term, "hazard_ratio":] = [*summary[:3], summary.p, summary.note or None]
+    return table

@@ -201,7 +201,7 @@ def test_adjustment_can_overturn_the_verdict_and_subgroups_show_an_interaction(t
     X, y = new
     grade = X["g0"] - X["g1"] + X["g2"]
     result = apply(trained[0], X.assign(grade=grade), y, adjust="grade")
-    assert "adds nothing clear" in result.verdict.text
+    assert "add nothing clear to grade" in result.verdict.text
     treated = np.arange(100) % 2 == 0
     y = y.copy()
     y[treated] = np.random.default_rng(0).permutation(y[treated])

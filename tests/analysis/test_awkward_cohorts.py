@@ -36,8 +36,8 @@ def test_a_cohort_without_events_is_not_said_to_support_the_figures(make_clinica
     cohorts["c"][1]["event"] = False
     cohorts["a"][0].iloc[:7, cohorts["a"][0].columns.get_loc("age")] = np.nan
     result = apply(Signature.from_coefficients({"g3": 1.0, "g4": -1.0}), cohorts, adjust="age")
-    assert "in these 2 external cohorts" in result.verdict.text
-    assert result.findings[0].endswith("as the mean of a and b.")
+    assert "in each of these 2 cohorts" in result.verdict.text
+    assert result.findings[0].endswith("as the summary of a and b.")
     assert result.harrell_c.note.startswith("from 2 of 3 cohorts")
     assert list(result.tables["multivariable"].iloc[-1][["patients", "note"]]) == [153, "from a, b"]
     assert "The adjusted model leaves out 7 patients of a with a missing value." in result.notes
@@ -102,7 +102,7 @@ def test_a_rival_from_several_cohorts_keeps_its_own_scaling(make_cohort, make_pl
 def test_a_few_events_do_not_vouch_for_the_probabilities(make_cohort):
     trained = describe(CoxSelector().fit(*make_cohort()), *make_cohort())
     findings = " ".join(apply(trained, *make_cohort(20, seed=3), times=[0.2], **YEARS).findings)
-    assert "too few to tell whether the survival probabilities hold" in findings
+    assert "too few to tell whether the probabilities hold" in findings
 
 
 def test_apply_finds_a_batch_under_any_name(make_cohort, tmp_path):
@@ -175,6 +175,8 @@ def test_any_estimator_can_be_a_rival_in_left_out_cohorts(make_cohort, tmp_path)
     (tmp_path / "cohorts.csv").write_text("name,expression\na,a\nb,b\nc,c\n")
     data, rival = read_cohorts(tmp_path / "cohorts.csv"), CoxPHSurvivalAnalysis()
     rivals = {"cox": rival, "short": CoxSelector(n_genes=2, cohort="cohort")}
-    figures = validate(CoxSelector(cohort="cohort"), data, baselines=rivals).tables["validation"]
-    expected = cross_val_score(rival, data.X, data.y, groups=data.clinical["cohort"], cv=LeaveOneGroupOut()).mean()
-    assert figures.query("method == 'cox' and metric == 'harrell_c'")["estimate"].item() == pytest.approx(expected)
+    figures = validate(CoxSelector(cohort="cohort"), data, baselines=rivals).tables["by_cohort"]
+    expected = cross_val_score(rival, data.X, data.y, groups=data.clinical["cohort"], cv=LeaveOneGroupOut())
+    assert figures.query("method == 'cox' and metric == 'harrell_c'")["estimate"][:3].tolist() == pytest.approx(
+        expected
+    )

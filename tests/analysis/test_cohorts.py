@@ -59,7 +59,9 @@ def test_three_cohorts_are_left_out_in_turn(make_platforms):
     result = validate(selector, X, y)
     by_hand = cross_val_score(selector, X, y, groups=X["cohort"], cv=LeaveOneGroupOut())
     assert harrell(result.tables["by_cohort"])["estimate"][list("abc")].tolist() == pytest.approx(by_hand.tolist())
-    assert result.harrell_c.estimate == pytest.approx(by_hand.mean())
+    assert result.harrell_c[:3] == tuple(
+        harrell(result.tables["by_cohort"]).loc["pooled", ["estimate", "lower", "upper"]]
+    )
     assert {"lasso", "random"} <= set(result.tables["by_cohort"].query("cohort == 'pooled'")["method"])
 
 
@@ -123,7 +125,7 @@ def test_the_summary_over_cohorts_equals_metafor(files, run_r):
     run("apply formula.csv --cohorts cohorts.csv --out applied")
     code = """library(survival); suppressMessages(library(metafor)); d <- read.csv("applied/risk_scores.csv")
     fits <- lapply(split(d, d$cohort), function(own) coxph(Surv(time, event) ~ scale(risk), own))
-    model <- rma(sapply(fits, coef), sapply(fits, vcov), method = "PM", control = list(tol = 1e-10))
+    model <- rma(sapply(fits, coef), sapply(fits, vcov), method = "PM", test = "knha", control = list(tol = 1e-10))
     cat(sprintf("%.12g", exp(c(sapply(fits, coef), model$b, model$ci.lb, model$ci.ub))))"""
     ratios = pd.read_csv("applied/by_cohort.csv").query("metric == 'hazard_ratio_per_sd'")
     ours = [*ratios["estimate"], ratios["lower"].iloc[-1], ratios["upper"].iloc[-1]]
@@ -139,7 +141,7 @@ def test_training_cohorts_are_apparent_and_stay_out_of_the_summary(files):
     run("apply trained --cohorts cohorts.csv --out applied")
     figures = harrell(pd.read_csv("applied/by_cohort.csv"))
     assert figures["evaluation"].to_dict() == dict.fromkeys("abc", "apparent") | {"d": "external"}
-    assert pd.read_csv("applied/validation.csv")["estimate"][0] == figures["estimate"]["d"]
+    assert pd.read_csv("applied/validation.csv")["estimate"][0] == pytest.approx(figures["estimate"]["d"])
 
 
 def test_an_adapted_signature_scores_one_patient_and_knows_its_cohort(files):
@@ -161,7 +163,7 @@ def test_an_adapted_signature_scores_one_patient_and_knows_its_cohort(files):
 
 def test_a_cohort_without_the_covariate_is_not_pooled_as_adjusted(files):
     pd.read_csv("a.csv").drop(columns="age").to_csv("a.csv", index=False)
-    assert "pooled from b, c." in run("select --cohorts cohorts.csv --adjust age --out trained")
+    assert "pooled from b, c (" in run("select --cohorts cohorts.csv --adjust age --out trained")
     assert pd.read_csv("trained/multivariable.csv").query("cohort == 'pooled'")["patients"].item() == 120
 
 

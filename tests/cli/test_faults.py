@@ -4,8 +4,10 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from data_loaders import read_cohort
 from survsel import Signature
 from survsel.cli.main import main
+from survsel.errors import InputError
 
 
 @pytest.fixture
@@ -85,3 +87,69 @@ def test_candidates_and_forced_genes_match_their_respelling(run):
     line = f"select --expression cohort.csv --candidates genes.txt --include HLA-DRA {TRAIN}"
     assert "lack" not in run("candidates-respelt-by-r", line)[1]
     assert Signature.load("trained/signature.json").genes[0] == "HLA.DRA"
+
+
+SELECT = "--no-report --out selected"
+
+
+def test_a_cohort_with_one_event_does_not_decide_the_headline(run):
+    output = run("small-cohort-inflates-c", f"select --cohorts cohorts.csv {SELECT}")[1]
+    assert "No reliable signal" in output
+    assert pd.read_csv("selected/validation.csv")["estimate"][0] == pytest.approx(0.471, abs=0.02)
+
+
+def test_rivals_with_gaps_or_that_run_backwards_are_not_beaten(run):
+    run("rival-imputed", f"select --expression a_e.csv --clinical a_c.csv {TRAIN}")
+    line = f"apply trained --expression n_e.csv --clinical n_c.csv --rival ipi --rival karnofsky {APPLY}"
+    output = run("rival-imputed", line)[1]
+    assert "karnofsky runs backwards" in output
+    assert "better than ipi" not in output
+    assert "better than karnofsky" not in output
+
+
+def test_a_score_that_runs_backwards_is_called_so(run):
+    run("qpcr-ct", f"select --cohorts cohorts.csv {TRAIN}")
+    line = f"apply trained --expression new_Ct.tsv --clinical new_clinical.csv --transform none {APPLY}"
+    assert "The score runs backwards" in run("qpcr-ct", line)[1]
+
+
+def test_one_test_decides_what_the_genes_add(run):
+    run("verdict-vs-lrt", f"select --expression expression.tsv --clinical clinical.csv --covariates age {TRAIN}")
+    line = f"apply trained --expression new_expression.tsv --clinical new_clinical.csv --adjust age {APPLY}"
+    assert "the genes add to age" in run("verdict-vs-lrt", line)[1]
+    assert pd.read_csv("applied/tests.csv").query("test == 'likelihood_ratio'")["p"].item() < 0.05
+
+
+def test_c_within_centres_is_that_of_the_whole_model(run):
+    line = f"select --expression expression.tsv --clinical clinical.csv --covariates age {SELECT}"
+    assert "Within its levels, C is 0.698" in run("centre-warning", line)[1]
+
+
+def test_scaling_within_a_cohort_gives_ranks_unless_the_user_vouches_for_it(run, faults):
+    run("all-high-risk", f"select --cohorts cohorts.csv {TRAIN}")
+    line = f"apply trained --expression n_e.csv --times 36 {APPLY} --overwrite"
+    assert "only ranks its patients" in run("all-high-risk", line)[1]
+    ranks = pd.read_csv("applied/risk_scores.csv")
+    assert set(ranks["risk_group"]) == {"unknown"}
+    assert ranks["survival_at_36"].isna().all()
+    run("all-high-risk", f"{line} --scaling cohort")
+    vouched = pd.read_csv("applied/risk_scores.csv")
+    assert vouched["risk"].equals(ranks["risk"])
+    signature, new = Signature.load("trained"), read_cohort(faults / "all-high-risk/n_e.csv", require_outcome=False).X
+    with pytest.raises(InputError, match="only ranks its patients"):
+        signature.survival(new, 36)
+    assert signature.survival(new, 36, "cohort")[36].tolist() == pytest.approx(vouched["survival_at_36"].tolist())
+
+
+def test_other_deaths_lower_the_risk_of_dying_of_the_disease(run):
+    data = "--expression a_e.csv --clinical a_c.csv"
+    run("competing-deaths", f"select {data} {TRAIN}")
+    run("competing-deaths", f"apply trained {data} --times 60 {APPLY}")
+    assert pd.read_csv("applied/risk_scores.csv")["incidence_at_60"].mean() == pytest.approx(0.38, abs=0.015)
+
+
+def test_an_effect_that_reverses_is_named_and_the_genes_get_no_credit(run):
+    output = run("non-ph", f"select --expression expression.tsv --clinical clinical.csv --covariates er {SELECT}")[1]
+    assert "Warning: The effect of er = pos changes over time" in output
+    assert "cannot be credited" in output
+    assert pd.read_csv("selected/proportional_hazards.csv")["statistic"][1] == pytest.approx(174, abs=5)

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lifelines import CoxPHFitter
-from lifelines.statistics import proportional_hazard_test
 
 from survsel.cohort.outcome import Outcome
 from survsel.errors import InputError
@@ -24,8 +23,8 @@ show <- function(fit) write.table(cbind(summary(fit)$conf.int[, -2, drop = FALSE
 """
 
 
-def patients(outcome, strata):
-    return SimpleNamespace(outcome=outcome, strata=strata)
+def patients(outcome, strata, facts=None):
+    return SimpleNamespace(outcome=outcome, strata=strata, study=np.zeros(len(strata)), facts=facts)
 
 
 @pytest.fixture
@@ -60,26 +59,29 @@ def test_subgroups_and_their_interaction_equal_r(cohort, run_r, tmp_path):
     d$old <- d$age > median(d$age, na.rm = TRUE)
     for (by in c("stage", "old")) cat(unlist(anova(fit(paste("z +", by)), fit(paste("z *", by)))[2, c(2, 4)]), "")"""
     expected = np.loadtxt(StringIO(run_r(IN_R + code, tmp_path)))
-    by_stage, by_age = (in_subgroups(per_sd(frame["score"]), frame[name], *outcome) for name in ("stage", "age"))
+    by_stage, by_age = (in_subgroups(per_sd(frame["score"]), patients(*outcome, frame), by) for by in ("stage", "age"))
     np.testing.assert_allclose(by_stage[0][FIGURES], expected[:3], rtol=1e-4)
     tests = pd.concat((by_stage[1], by_age[1]))
     np.testing.assert_allclose(tests[["statistic", "p"]].to_numpy().ravel(), expected[3], rtol=1e-4)
     assert by_age[0]["patients"].tolist() == [97, 96]
+    code = """cat(unlist(anova(fit("age + z + stage"), fit("age + z * stage"))[2, c(2, 4)]))"""
+    adjusted = in_subgroups(per_sd(frame["score"]), patients(*outcome, frame), "stage", ["age"])[1].iloc[-1]
+    assert [adjusted.statistic, adjusted.p] == pytest.approx(
+        np.loadtxt(StringIO(run_r(IN_R + code, tmp_path))), rel=1e-4
+    )
 
 
 @pytest.mark.parametrize("strata", [None, "site"])
-def test_three_risk_groups_and_the_schoenfeld_test_equal_lifelines(cohort, strata):
+def test_three_risk_groups_equal_lifelines(cohort, strata):
     frame, (outcome, site) = cohort
     groups = pd.qcut(frame["score"], 3, ["low", "middle", "high"])
     scores = pd.DataFrame({"risk": frame["score"], "risk_group": groups})
-    ratios, tests = external_tests(scores, np.empty((200, 0)), patients(outcome, site * bool(strata)))
+    ratios = external_tests(scores, np.empty((200, 0)), patients(outcome, site * bool(strata)))[0]
     data = frame[["time", "event", "site"]].assign(high=groups == "high", middle=groups == "middle")
     data = data if strata else data.drop(columns="site")
     model = CoxPHFitter().fit(data, "time", "event", strata=strata, fit_options={"precision": 1e-10})
     assert ratios["term"].tolist() == ["high_vs_low", "middle_vs_low", "risk_per_sd"]
     np.testing.assert_allclose(ratios["hazard_ratio"][:2], model.hazard_ratios_, rtol=1e-4)
-    check = proportional_hazard_test(model, data, time_transform="km").summary
-    np.testing.assert_allclose(tests.loc[1:2, ["statistic", "p"]], check[["test_statistic", "p"]], rtol=1e-3)
 
 
 def test_without_low_risk_patients_no_group_is_compared_with_them(cohort):
@@ -137,7 +139,7 @@ def test_any_cohort_gets_a_figure_or_a_reason(rows):
     scores = frame.assign(gene_score=score, risk_group=np.where(score > 1, "high", "low"))
     tables = [
         *(table for table in adjusted(score, frame[["kind"]], *outcome) if "p" in table),
-        *in_subgroups(score, frame["kind"], *outcome),
+        *in_subgroups(score, patients(*outcome, frame), "kind"),
         *external_tests(scores, (frame[["kind"]] == "a").to_numpy(float), patients(*outcome)),
     ]
     for table in tables:

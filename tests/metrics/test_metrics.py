@@ -69,7 +69,7 @@ def test_true_probabilities_are_calibrated(make_cohort):
 
 def test_repeating_a_fold_does_not_narrow_the_interval():
     [measure], rows = Measure.means_of(np.array([[0.0, 1, 1, 0]])), np.arange(4)
-    repeated = average([measure] * 9 + [Measure.missing(4, "no deaths")], [rows] * 10, 4)
+    repeated = average([measure] * 9 + [Measure.missing(4, "no deaths")], [rows] * 10, 4, np.ones(10))
     assert (repeated.estimate, repeated.variance) == pytest.approx((0.5, 1 / 16))
     assert repeated.note == "from 9 of 10 folds; in the others, no deaths"
 

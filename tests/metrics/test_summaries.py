@@ -5,7 +5,7 @@ import pytest
 from survsel.cli.main import main
 from survsel.cohort.outcome import Outcome
 from survsel.metrics.kaplan_meier import log_rank_test, median_follow_up
-from survsel.metrics.meta_analysis import pooled_concordance, pooled_hazard_ratio, random_effects
+from survsel.metrics.meta_analysis import pooled_share, random_effects
 
 
 def test_random_effects_equal_metafor_on_random_cohorts(run_r, tmp_path):
@@ -19,13 +19,14 @@ def test_random_effects_equal_metafor_on_random_cohorts(run_r, tmp_path):
     code = """library(metafor); d <- read.csv("d.csv")
     for (one in split(d, d$case)) {
       fit <- rma(one$y, one$v, method = "PM", control = list(tol = 1e-12))
-      range <- predict(fit, pi.type = "riley")
-      cat(fit$b, fit$ci.lb, fit$ci.ub, range$pi.lb, range$pi.ub, fit$tau2, fit$I2 / 100, fit$pval, "") }"""
+      range <- predict(fit, pi.type = "riley"); knha <- update(fit, test = "knha")
+      cat(fit$b, min(fit$ci.lb, knha$ci.lb), max(fit$ci.ub, knha$ci.ub), range$pi.lb, range$pi.ub, fit$tau2,
+          fit$I2 / 100, max(fit$pval, knha$pval), "") }"""
     expected = np.array(run_r(code, tmp_path).split(), float).reshape(len(inputs), -1)
     for pair, theirs in zip(inputs, expected, strict=True):
         pooled = random_effects(*pair)
         assert [*pooled[:7], pooled.p] == pytest.approx(theirs, abs=1e-5)
-        assert pooled_hazard_ratio(*pair)[:5] == pytest.approx(np.exp(theirs[:5]), rel=1e-4)
+        assert random_effects(*pair, np.exp)[:5] == pytest.approx(np.exp(theirs[:5]), rel=1e-4)
 
 
 def test_cohorts_that_plainly_differ_keep_their_heterogeneity(faults, tmp_path):
@@ -35,21 +36,32 @@ def test_cohorts_that_plainly_differ_keep_their_heterogeneity(faults, tmp_path):
     pooled = pd.read_csv(tmp_path / "by_cohort.csv").query("cohort == 'pooled'").set_index("metric")
     assert pooled.estimate["i_squared"] == pytest.approx(0.97, abs=0.005)
     assert pooled.lower["harrell_c"] < 0.4735 < 0.7405 < pooled.upper["harrell_c"]
+    headline = pd.read_csv(tmp_path / "validation.csv").loc[0, ["estimate", "lower", "upper"]]
+    assert headline.tolist() == pooled.loc["harrell_c", ["estimate", "lower", "upper"]].tolist()
+
+
+@pytest.mark.parametrize("cohorts", [2, 3, 6])
+@pytest.mark.parametrize("spread", [0, 0.1, 0.4])
+def test_the_summary_covers_the_mean_of_unlike_cohorts(cohorts, spread):
+    rng = np.random.default_rng(cohorts)
+    variances = 1 / rng.uniform(30, 200, (1000, cohorts))
+    pooled = [random_effects(rng.normal(0, np.sqrt(own + spread**2)), own) for own in variances]
+    assert np.mean([one.lower <= 0 <= one.upper for one in pooled]) >= 0.93
+    assert all((one.p < 0.05) == (one.lower > 0 or one.upper < 0) for one in pooled)
 
 
 def test_one_or_two_cohorts_have_no_prediction_interval():
     one, two = random_effects([0.5, np.nan], [0.04, np.nan]), random_effects([0.5, 0.5], [0.08, 0.08])
     for pooled in (one, two):
         assert pooled[:4] == pytest.approx((0.5, 0.108, 0.892, np.nan), abs=1e-4, nan_ok=True)
-        assert "needs three cohorts" in pooled.note
     assert "from 1 of 2 cohorts" in one.note
-    assert np.isnan(pooled_concordance([1.0], [0.0]).estimate)
+    assert np.isnan(pooled_share([1.0], [0.0]).estimate)
 
 
 def test_c_is_pooled_as_a_logit():
     # The logit of 0.8 is log 4, and its standard error 0.08 / (0.8 x 0.2) = 0.5, or 0.25 from four such cohorts.
     odds = 4 * np.exp(np.array([0, -1.96, 1.96]) * 0.25)
-    assert pooled_concordance([0.8] * 4, [0.08**2] * 4)[:3] == pytest.approx(odds / (1 + odds), abs=1e-5)
+    assert pooled_share([0.8] * 4, [0.08**2] * 4)[:3] == pytest.approx(odds / (1 + odds), abs=1e-5)
 
 
 def test_log_rank_of_three_groups_and_median_follow_up_equal_r(make_cohort, run_r, tmp_path):
