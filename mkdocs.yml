@@ -67,6 +67,7 @@ nav:
       - knn.md
   - Results:
       - validation.md
+      - clinic.md
       - checks.md
       - report.md
       - outputs.md

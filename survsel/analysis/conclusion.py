@@ -1,5 +1,6 @@
 """From a run to what a result says: every finding is measured, and their verdict, sentences and tables gathered."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +17,9 @@ ONLY_SCORED = Verdict("The patients were scored. Without outcomes, nothing here 
 def conclude(run: Run, evidence: Sequence[Finding] | None = None) -> dict[str, Any]:
     """The fields of a `Result`. ``evidence`` is that of an analysis whose findings are not those of survival."""
     if evidence is None:
-        evidence = [finding for kind in FINDINGS if (finding := kind.measure(run)) is not None]
+        for kind in FINDINGS:
+            run.found += filter(None, [kind.measure(run)])
+        evidence = run.found
     doubts = [doubt for finding in evidence for doubt in finding.doubts()]
     clauses = [clause for finding in evidence for clause in finding.clauses()]
     verdicts = (finding.verdict(doubts, clauses) for finding in evidence)
@@ -46,14 +49,16 @@ def tables_of(evidence: Sequence[Finding]) -> dict[str, pd.DataFrame]:
 
 
 def with_tests(training: Verdict, tests: Verdict) -> Verdict:
-    """One verdict from those on the training cohorts and on the test cohorts, which is as doubtful as either."""
+    """Two sentences from the verdicts on the training and the test cohorts, as doubtful as either.
+
+    The test cohorts are the stronger evidence, so they come first, and training is named only if it says otherwise.
+    """
     if tests is ONLY_SCORED:
         return training
-    if training is NOT_VALIDATED:
+    if training is NOT_VALIDATED or training.tone == tests.tone == "found":
         return tests
-    return Verdict(
-        f"{training.text} Test cohorts: {tests.text}", "doubtful" if tests.tone == "doubtful" else training.tone
-    )
+    first, second = (re.split(r"(?<=\.) (?=[A-Z])", verdict.text)[0] for verdict in (tests, training))
+    return Verdict(f"{first} From the training cohorts: {second}", "doubtful")
 
 
 def next_step(verdict: Verdict, is_external: bool) -> str:
@@ -62,5 +67,5 @@ def next_step(verdict: Verdict, is_external: bool) -> str:
     if verdict.tone == "found":
         return "" if is_external else "Next: test the signature in an independent cohort, with `survsel apply`."
     if verdict.tone == "doubtful" and not is_external:
-        return "Next: before you call the list prognostic, heed any warning above and test it in an independent cohort."
+        return "Next: do not call these genes prognostic unless an independent cohort shows it."
     return ""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survsel.cohort.origin import Origin
+from survsel.errors import counted
 from survsel.evaluation.assessment import SHORTEST, Assessment, Estimate, figure_table, harrell_rows, stack
 from survsel.evaluation.held_out import OURS, given
 from survsel.metrics.accuracy import HARRELL, roc_table
@@ -22,6 +23,7 @@ from survsel.reporting.wording import (
     evaluation_of,
     event_name,
     in_a_row,
+    in_own_unit,
     method_name,
     number,
     side,
@@ -228,6 +230,34 @@ class Accuracy(Comparison):
         rivals = self.gaps.drop(SHORTEST, errors="ignore")
         return [headline, *(self._comparison(method, gap) for method, gap in rivals.iterrows())]
 
+    def highlights(self) -> list[str]:
+        """The `overview` has the plain figures, so only a comparison that needs words is repeated."""
+        if pd.isna(self.ours.lower):
+            return self.sentences()
+        rivals = self.gaps.drop(SHORTEST, errors="ignore")
+        partial = [name for name, gap in rivals.iterrows() if pd.isna(gap.lower) or "have both" in str(gap.note)]
+        return [self._comparison(name, rivals.loc[name]) for name in partial]
+
+    def overview(self) -> pd.Series | None:
+        ours, figures = self.ours, harrell_rows(self.validation)["estimate"]
+        if pd.isna(ours.lower):
+            return None
+        cells = {f"This {self.subject}": f"{ours.estimate:.3f} ({span(ours.lower, ours.upper)})"}
+        unfair = [*self._backward_rivals(), *(["clinical"] if self.unsteady else [])]
+        for name, gap in self.gaps.drop(SHORTEST, errors="ignore").dropna(subset="lower").iterrows():
+            lead = (
+                "not compared"
+                if name in unfair
+                else f"lead {gap.estimate:+z.3f} ({span(gap.lower, gap.upper, '+.3f')})"
+            )
+            cells[method_name(name)] = f"{figures[name]:.3f}, {lead}"
+        count = len(self.measured)
+        kinds = {
+            "external": f"External, {counted(count, 'cohort')}",
+            "cohorts": f"Cross-validated, {count} left-out cohorts",
+        }
+        return pd.Series(cells, name=kinds.get(self.settings.scheme, "Cross-validated"))
+
     def _how(self) -> str:
         """How patients were held out, as the end of a sentence."""
         settings = self.settings
@@ -277,7 +307,7 @@ class Accuracy(Comparison):
             sentences.append("The left-out cohort was standardised by its own values, without its outcomes.")
         measured = self.validation[self.validation["method"] == OURS].dropna(subset="estimate")
         weighted = ["by Uno's C (Uno et al. 2011)"] if (measured["metric"] == "uno_c").any() else []
-        if horizons := [duration(time, self.origin.time_unit) for time in measured.query("metric == 'auc'")["time"]]:
+        if horizons := [in_own_unit(time, self.origin.time_unit) for time in measured.query("metric == 'auc'")["time"]]:
             weighted.append(f"by the cumulative/dynamic AUC at {in_a_row(horizons)}")
         also = f" and, with weights for censoring, {in_a_row(weighted)}" if weighted else ""
         sentences.append(f"Discrimination was measured by Harrell's C (Harrell et al. 1982){also}.")
@@ -325,7 +355,7 @@ def _each_fold(assessed: Assessment, folds: int) -> pd.DataFrame:
 
 
 def _methods_table(figures: pd.DataFrame, gaps: pd.DataFrame, folds: pd.DataFrame | None) -> Table:
-    rows, notes = harrell_rows(figures), Footnotes()
+    rows, notes = harrell_rows(figures).drop(SHORTEST, errors="ignore"), Footnotes()
     gaps = gaps.reindex(rows.index)
     is_seen = rows["evaluation"] != rows["evaluation"].iloc[0]
     columns = {
@@ -366,6 +396,7 @@ def plot_comparison(result: Source, ax: Axes | None = None) -> Axes:
     """Harrell's C of the list and of each baseline, with 95% intervals and a grey dot for each random list."""
     found = Comparison.of(result)
     rows, lists = found.validation.query("metric in ('harrell_c', 'accuracy')"), found.tables().get("random_lists")
+    rows = rows[rows["method"] != SHORTEST]  # the panels have a table and a plot of their own
     ax, places = style.new_axes(ax, len(rows), per_row=0.4), np.arange(len(rows))
     colours = np.where(rows["method"] == "survsel", style.BLUE, style.INK)
     ax.hlines(places, rows["lower"], rows["upper"], color=colours, linewidth=1.4)

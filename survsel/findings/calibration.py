@@ -117,7 +117,7 @@ def _expected(assessed: Assessment, horizons: Sequence[float]) -> pd.DataFrame:
 def _misfit(estimate: float, lower: float, upper: float) -> float:
     """The distance from 1 in standard errors, as the interval's nearer arm shows them; 0 without an interval."""
     arm = estimate - lower if estimate > 1 else upper - estimate
-    return float(ndtri(0.975) * abs(estimate - 1) / arm) if arm > 0 else 0.0
+    return float(ndtri(0.975) * round(abs(estimate - 1) / arm, FINEST)) if round(arm, FINEST) > 0 else 0.0
 
 
 def _expected_table(rows: pd.DataFrame, origin: Origin) -> Table:

@@ -75,12 +75,6 @@ class Formula(Finding):
         ignored = other_deaths(self.signature.origin, is_competing=False)
         return [f"{ignored.strip()} If the data record such deaths, select with --competing-value."] if ignored else []
 
-    def methods(self) -> list[str]:
-        return [
-            "Genes were chosen on the cause-specific hazard. Absolute risks combine it with a Cox model of the "
-            f"competing event on the gene score{' and the covariates' * bool(self.signature.terms)}."
-        ] * (self.signature.competing_slope is not None and self.settings.scheme != "external")
-
     def sections(self) -> list[Section]:
         signature, genes, columns = self.signature, self.genes, {"coefficient": "Coefficient"}
         values = _values(self.origin.preparation or signature.preparation)
@@ -119,9 +113,9 @@ def _incidence(signature: Signature) -> str:
     return (
         f"The competing risk is {signature.competing_slope:{DIGITS}} times the genes' sum{terms}. For the cumulative "
         "incidence, take the rows of baseline_survival.csv up to the horizon. In each, a is the rise in "
-        "cumulative_hazard times exp(risk), and b the rise in competing_hazard times exp(competing risk). Those who "
-        "are still free of both events fall by the factor exp(\N{MINUS SIGN}a \N{MINUS SIGN} b), and the incidence "
-        "gains a / (a + b) of that fall."
+        "cumulative_hazard times exp(risk), and b the rise in competing_hazard times exp(competing risk). Of the share "
+        "who are still free of both events, which starts at 1, the part a joins the incidence and the part b leaves; "
+        "if a + b passes 1, both are divided by it."
     )
 
 

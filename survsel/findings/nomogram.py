@@ -68,7 +68,7 @@ def _points(signature: Signature, gene_score: np.ndarray, frame: pd.DataFrame, h
             name = f"survival_at_{horizon:g} {stratum}".rstrip()
             # On this scale, survival is a straight line in the risk unless there is a competing event.
             risks = np.linspace(-4, 3, 141) - np.log(hazard)
-            survival = baseline.survival(risks, np.array([horizon]), np.zeros(len(risks)))[:, 0]
+            survival = baseline.survival(risks, np.array([horizon]), np.zeros(len(risks)))[:, 0].clip(1e-12)
             places = np.interp(np.log(-np.log(NOMOGRAM_SURVIVAL)), np.log(-np.log(survival)), risks, np.nan, np.nan)
             points = (places - sum(lowest.values())) * per_risk
             rows += [

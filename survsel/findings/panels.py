@@ -8,17 +8,16 @@ import numpy as np
 import pandas as pd
 
 from survsel.errors import InputError, counted
-from survsel.evaluation.assessment import SHORTEST
 from survsel.evaluation.held_out import OURS
 from survsel.methods.cox_method import CoxMethod
-from survsel.methods.projection import substitutes
+from survsel.methods.projection import PANEL_SHARE, substitutes
 from survsel.methods.training import Training
 from survsel.metrics.accuracy import HARRELL
 from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, plot_of
 from survsel.reporting.page import Plot, Section, Table
 from survsel.reporting.style import Axes
-from survsel.reporting.wording import evaluation_of, gene_names, in_a_row, with_interval
+from survsel.reporting.wording import evaluation_of, gene_names, in_a_row, side, with_interval
 
 MOST_PANELS = 30
 SUBSTITUTES_SHOWN = 3
@@ -26,14 +25,14 @@ SUBSTITUTES_SHOWN = 3
 
 @dataclass(eq=False, repr=False)
 class Panels(Finding):
-    """``shortened`` is the held-out C of the rule that recommends a panel, if that is shorter than the list."""
+    """A panel is recommended only if the genes show a signal, since any list does as well as one that shows none."""
 
     source = "`validate` of a selector with a limit on the genes"
 
     panels: pd.DataFrame
     substitutes: pd.DataFrame
+    longest: int
     size_curve: pd.DataFrame | None = None
-    shortened: float = np.nan
 
     @classmethod
     def measure(cls, run: Run) -> Self | None:
@@ -46,16 +45,16 @@ class Panels(Finding):
             run.settings,
             _panel_rows(selector, training),
             substitutes(selector.projection(training), chosen),
+            len(selector.genes_),
         )
         if assessed is None or not len(curve := assessed.variants(OURS)):
             return found
         found.size_curve = curve.rename(columns={"variant": "n_genes"}).drop(columns="note")
         found.panels["frequency"] = found.panels["gene"].map(assessed.frequencies()).fillna(0.0)
         found.panels = found.panels.merge(found.size_curve.rename(columns={"estimate": "harrell_c"}), how="left")
-        # Any list does as well as one that shows no signal.
-        has_signal = assessed.estimate(assessed.across_parts(OURS, HARRELL)).lower > 0.5
-        if has_signal and (selector.shortest_panel_ or np.inf) < len(selector.genes_):
-            found.shortened = assessed.estimate(assessed.across_parts(SHORTEST, HARRELL)).estimate
+        has_signal = side(assessed.estimate(assessed.across_parts(OURS, HARRELL)), 0.5) > 0
+        adds = all(clause.tone == "found" for finding in run.found for clause in finding.clauses())
+        found.panels["recommended"] &= has_signal and adds
         return found
 
     @property
@@ -63,16 +62,15 @@ class Panels(Finding):
         return self.panels[self.panels["recommended"]]
 
     def sentences(self) -> list[str]:
-        if np.isnan(self.shortened):
+        rows, size = self.recommended, len(self.recommended)
+        if not 0 < size < self.longest or "harrell_c" not in rows:
             return []
-        size = len(self.recommended)
-        return [
-            f"A panel of {counted(size, 'gene')} may do about as well: panels shortened in this way reach a "
-            f"cross-validated C of {self.shortened:.3f}. --panel {size} makes it the signature."
-        ]
+        names = gene_names(rows.assign(symbol=rows["gene"].map(self.origin.symbols.get)))
+        figure = f"cross-validated C {rows['harrell_c'].iloc[0]:.3f}; --panel {size}"
+        return [f"A panel of {counted(size, 'gene')} may do about as well ({figure}): {', '.join(names)}."]
 
     def sections(self) -> list[Section]:
-        section = Section("Panels and substitutes", tables=[_panel_table(self.panels)])
+        section = Section("Panels and substitutes", self.sentences(), tables=[_panel_table(self.panels)])
         if self.size_curve is not None:
             caption = (
                 "The panel of each size was found afresh in every split. The band is a pointwise 95% interval; the "
@@ -119,7 +117,10 @@ def _panel_table(panels: pd.DataFrame) -> Table:
     if "harrell_c" in panels:
         caption += " C is cross-validated, with its 95% interval."
     if panels["recommended"].any():
-        caption += " The recommended one is the shortest that does about as well as the longest."
+        caption += (
+            f" The recommended length is the shortest at which screening reproduced {PANEL_SHARE:.0%} as much of the "
+            "all-gene model as at the longest. The held-out C had no part in that choice."
+        )
     return Table(caption, pd.DataFrame(lines), ["Genes", "Adds to the panel above"], "panels")
 
 

@@ -57,7 +57,7 @@ class Treatment(Finding):
         return cls(run.origin, run.settings, stack(effects).assign(evaluation=assessed.label), stack(curves), adjust)
 
     def sentences(self) -> list[str]:
-        return [f"The report draws each risk group by {self.settings.by}. {_RANDOMISED}"]
+        return [f"Each risk group's arms are compared in treatment.csv. {_RANDOMISED}"]
 
     def sections(self) -> list[Section]:
         rows, notes = self.treatment, Footnotes()

@@ -63,7 +63,7 @@ def random_effects(
         reach = max(reach, stdtrit(cohorts - 1, 0.975) * by_spread)
         p = max(p, 2 * stdtr(cohorts - 1, -abs(mean) / by_spread))
         # Higgins and Thompson's (2002) typical variance within a cohort, which keeps I squared true to tau squared.
-        within = (cohorts - 1) * (1 / errors).sum() / ((1 / errors).sum() ** 2 - (1 / errors**2).sum())
+        within = (cohorts - 1) * (1 / errors).sum() / (2 * np.triu(np.outer(1 / errors, 1 / errors), 1).sum())
         i_squared = float(tau_squared / (tau_squared + within))
     if cohorts > 2:
         prediction = stdtrit(cohorts - 2, 0.975) * np.sqrt(error**2 + tau_squared)

@@ -276,12 +276,12 @@ class Signature:
         """
         return self.gene_score(X) + self.clinical_score(X, new_levels)
 
-    def competing_risk(self, X: Any) -> np.ndarray | None:
+    def competing_risk(self, X: Any, new_levels: str = "refuse") -> np.ndarray | None:
         """Each patient's log relative hazard of the competing event; None if the signature has no model of one."""
         if self.competing_slope is None:
             return None
         weights = [term.coefficient_competing for term in self.terms]
-        return self.competing_slope * self.gene_score(X) + code(self.table_of(X), self.terms) @ weights
+        return self.competing_slope * self.gene_score(X) + code(self.table_of(X), self.terms, new_levels) @ weights
 
     def risk_group(self, X: Any, groups: int = 2, scaling: str = "auto") -> np.ndarray:
         """Each patient's group, by the cut-offs fixed in training: low or high, or with three groups also middle.

@@ -50,13 +50,13 @@ def _relative_hazard(risk: np.ndarray) -> np.ndarray:
 
 @kernel
 def _incidence(rises: np.ndarray, hazards: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """At each step, those who leave are shared between the two events in proportion to their hazards."""
+    """Aalen and Johansen's product: at each step, those who leave are shared between the events by their hazards."""
     found, so_far = np.empty(steps.shape), np.zeros(rises.shape[1] + 1)
     for patient in range(len(steps)):
         left = 1.0
         for step in range(steps[patient].max() if steps.shape[1] else 0):
             own, other = rises[0, step] * hazards[0, patient], rises[1, step] * hazards[1, patient]
-            leaving = left * (1 - np.exp(-own - other))
+            leaving = left * min(own + other, 1.0)
             so_far[step + 1] = so_far[step] + (leaving * own / (own + other) if own else 0.0)
             left -= leaving
         for place in range(steps.shape[1]):

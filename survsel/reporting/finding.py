@@ -69,6 +69,8 @@ class Run:
         The figures of each run of a permutation test.
     notes : list of str
         A finding adds what it had to do on the way.
+    found : list of Finding
+        Those measured so far.
     unsteady : list of str
         The covariates whose effect changes so much over time that the clinical model is wrong, once that is known.
     """
@@ -89,6 +91,7 @@ class Run:
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     unsteady: list[str] = field(default_factory=list)
+    found: list["Finding"] = field(default_factory=list)
 
     @property
     def adjust(self) -> list[str]:
@@ -150,8 +153,16 @@ class Finding:
         return []
 
     def sentences(self) -> list[str]:
-        """For the terminal and the report's first screen."""
+        """What the figures show."""
         return []
+
+    def highlights(self) -> list[str]:
+        """Those of the `sentences` that belong on the first screen, beside the verdict and the `overview`."""
+        return self.sentences()
+
+    def overview(self) -> pd.Series | None:
+        """A column of the first screen's table, by method, named for its kind of evidence."""
+        return None
 
     def sections(self) -> list[Section]:
         """For the report, which joins those that have the same heading."""

@@ -19,7 +19,6 @@ METHOD_NAMES = {
     "random": "Random lists",
     "all_features": "Every feature",
     "largest_class": "Largest class",
-    "shortest_panel": "Recommended panel",
     "treat_all": "Treat all",
     "treat_none": "Treat none",
 }
@@ -52,13 +51,16 @@ FINEST = 9  # decimals; any smaller difference is rounding error
 
 def duration(time: float, unit: str | None) -> str:
     """Such as ``3 years``, also for 36 months or 1,095 days; ``time 3`` if the unit is unknown."""
-    if unit is None:
-        return f"time {time:,g}"
-    years = time * DAYS_IN[unit] / DAYS_IN["years"]
+    years = time * DAYS_IN[unit] / DAYS_IN["years"] if unit else 0
     # People take a year for 365 days or 52 weeks, which is up to 0.4% short.
     if unit != "years" and years > 0.5 and math.isclose(years, round(years), rel_tol=0.004):
         time, unit = round(years), "years"
-    return f"{time:,g} {unit.removesuffix('s') if time == 1 else unit}"
+    return in_own_unit(time, unit)
+
+
+def in_own_unit(time: float, unit: str | None) -> str:
+    """Such as ``36 months``. The methods keep to the one unit."""
+    return f"time {time:,g}" if unit is None else f"{time:,g} {unit.removesuffix('s') if time == 1 else unit}"
 
 
 def endpoint_name(origin: Origin) -> str:

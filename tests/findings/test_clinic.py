@@ -41,7 +41,7 @@ def test_predicted_incidence_is_the_true_one_and_r_recomputes_it(competing, run_
     for (i in seq_along(score)) {
       a <- diff(c(0, b$cumulative_hazard)) * exp(score[i] + k$coefficient * age[i])
       o <- diff(c(0, b$competing_hazard)) * exp(b$competing_slope[1] * score[i] + k$coefficient_competing * age[i])
-      cat(sum(-diff(c(1, exp(-cumsum(a + o)))) * a / (a + o), na.rm = TRUE), "") }"""
+      cat(sum(-diff(c(1, cumprod(pmax(1 - a - o, 0)))) * a / (a + o), na.rm = TRUE), "") }"""
     assert said[:20].tolist() == pytest.approx(list(map(float, run_r(code, tmp_path).split())), abs=1e-6)
 
 

@@ -71,7 +71,8 @@ def incidence_and_gray(cohort, horizon):
     return [1 - curve.survival[-1], *test, np.sqrt(curve.variance()[-1])]
 
 
-CMPRSK = """list(timepoints(cuminc(d$time, d$status), h)$est[1], cuminc(d$time, d$status, d$group, d$site)$Tests[1, 1:2],
+CMPRSK = """list(timepoints(cuminc(d$time, d$status), h)$est[1],
+    cuminc(d$time, d$status, d$group, d$site)$Tests[1, 1:2],
     summary(survfit(Surv(time, factor(status, 0:2)) ~ 1, d), h)$std.err[2])"""
 
 
@@ -107,5 +108,25 @@ def test_absolute_risks_auc_and_brier_score_with_a_competing_event(in_r):
     for seed, (cohort, expected) in enumerate(zip(cohorts, theirs, strict=True)):
         scores, risks = risks_and_scores(cohort, HORIZON)
         assert scores == pytest.approx(expected[:2], abs=1e-8)
-        # R multiplies 1 - hazard where survsel takes exp(-hazard), which keeps every risk between 0 and 1.
-        assert np.abs(risks - expected[2:]).mean() < (0.03 if seed % 3 == 0 else 1 / len(cohort))
+        is_usual = expected[2:] < 0.9  # R lets a risk pass 1
+        if seed % 3:  # with ties, R's baseline is Efron's and survsel's is Breslow's
+            assert risks[is_usual] == pytest.approx(expected[2:][is_usual], abs=1e-5)
+        assert risks.mean() == pytest.approx(1 - survival_curve(outcome_of(cohort)).at(HORIZON), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "horizon", "x", "group"),
+    [("more/bladder_gse5479", 36, "age", "T1"), ("cohorts/breast_metabric", 120, "age", "er")],
+)
+def test_real_cohorts_with_competing_events(name, horizon, x, group, shared_data, in_r):
+    table = pd.read_csv(shared_data / f"{name}.clinical.csv", index_col=0).dropna(subset=[x, group])
+    status = table.iloc[:, 1] + 2 * table.get("cause_of_death", pd.Series("", table.index)).str.contains("other")
+    columns = {"time": table.iloc[:, 0] * HORIZON / horizon, "status": status, "x": (table[x] - 60) / 10, "site": 0}
+    cohort = pd.DataFrame(columns).assign(group=pd.factorize(table[group])[0], z=lambda rows: rows["group"]).dropna()
+    cohort = cohort.round(9).query("time > 0")
+    assert (cohort["status"] == 2).sum() > 30
+    assert incidence_and_gray(cohort, HORIZON) == pytest.approx(in_r("survival cmprsk", CMPRSK, [cohort])[0], rel=1e-6)
+    [theirs] = in_r("survival prodlim riskRegression", RISK_REGRESSION, [cohort])
+    scores, risks = risks_and_scores(cohort, HORIZON)
+    assert scores == pytest.approx(theirs[:2], abs=1e-8)
+    assert risks == pytest.approx(theirs[2:], abs=0.002)
