@@ -15,7 +15,16 @@ from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, by_horizon, plot_of
 from survsel.reporting.page import Footnotes, Plot, Section, Table
 from survsel.reporting.style import Axes
-from survsel.reporting.wording import duration, endpoint_name, evaluation_of, event_name, number, other_deaths, span
+from survsel.reporting.wording import (
+    FINEST,
+    duration,
+    endpoint_name,
+    evaluation_of,
+    event_name,
+    number,
+    other_deaths,
+    span,
+)
 
 FEWEST_TO_CALIBRATE = 10  # events; with fewer, even twice the expected number passes as chance
 _MARKERS = "os^Dv"
