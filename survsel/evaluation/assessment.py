@@ -86,7 +86,8 @@ def assess(
         own = [part.among(cohort.study[part.rows] == name) for part in parts]
         members = np.flatnonzero(cohort.study == name)
         within = [_score(part, cohort, grid, members) for part in own if len(part.rows)]
-        each[name] = Assessment(within, cohort, scheme, grid, {})
+        if within:  # the user's own splits may never hold a cohort out
+            each[name] = Assessment(within, cohort, scheme, grid, {})
     folds = [_score(part, cohort, grid, rows) for part, rows in zip(parts, trained, strict=True)]
     return Assessment(folds, cohort, scheme, grid, each)
 

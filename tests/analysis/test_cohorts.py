@@ -171,3 +171,9 @@ def test_a_test_cohort_without_the_covariates_is_scored_by_its_genes(files):
     pd.read_csv("d.csv").drop(columns="age").to_csv("d.csv", index=False)
     assert "scored by the genes alone" in run("select --cohorts cohorts.csv --covariates age --out trained")
     assert harrell(pd.read_csv("trained/by_cohort.csv"))["estimate"]["d"] > 0.7
+
+
+def test_a_cohort_that_no_split_holds_out_only_trains(make_platforms):
+    X, y = make_platforms()
+    result = validate(CoxSelector(n_genes=3, cohort="cohort"), X, y, cv=[(np.arange(120), np.arange(120, 180))])
+    assert set(result.tables["by_cohort"]["cohort"]) == {"c"}
