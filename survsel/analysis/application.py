@@ -52,6 +52,7 @@ def apply(
     training_time_unit: str | None = None,
     replicates: str | None = None,
     log_transform: bool = True,
+    bridge: pd.DataFrame | None = None,
 ) -> Application:
     """Score new patients with no refit, and measure how well that works where their outcomes are known.
 
@@ -89,6 +90,9 @@ def apply(
         What to do with rows that are plainly one patient, as in `CoxSelector`.
     log_transform : bool
         Give unlogged values the transform of training. A Dataset's values are used as they were read.
+    bridge : DataFrame, optional
+        For a self-normalising signature, the table ``risk_scores`` of its first platform. Three or more of its samples,
+        which X has under the same IDs, fix the constant that X's platform adds to every risk.
 
     Returns
     -------
@@ -128,6 +132,8 @@ def apply(
     for name, one in without_shared(cohorts).items():
         with about(name if len(cohorts) > 1 else ""):
             scored[name] = external.matched(formula, formulas, one, how)
+            if bridge is not None:
+                scored[name] = adaptation.bridged(scored[name], bridge)
     scores = _risk_scores(scored, as_times(times), risk_groups)
     assessed, horizons = _assessed(scored, formula, times, risk_groups, next(filter(None, doubts), ""))
 

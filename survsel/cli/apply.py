@@ -15,7 +15,7 @@ from survsel.cli.options import (
     read_signature,
     rival_files,
 )
-from survsel.cli.running import add_report, open_results, output_options
+from survsel.cli.running import add_report, open_results, output_options, show_reading
 from survsel.cohort.origin import DAYS_IN
 from survsel.errors import InputError
 
@@ -44,6 +44,11 @@ _FOR_APPLY = (*_OF_MATCHING, "times", "adjust", "by", "risk_groups")
 @click.option(
     "--save-adapted", is_flag=True, help="Write adapted_signature.json, for single patients of this platform."
 )
+@click.option(
+    "--bridge",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="For a self-normalising signature: the risk_scores.csv of samples that were also measured on its platform.",
+)
 @comparison_options
 @output_options
 def apply(**options: Any) -> None:
@@ -51,9 +56,11 @@ def apply(**options: Any) -> None:
 
     SIGNATURE is a signature.json, the folder that holds it, or a CSV with the columns gene and coefficient.
     """
+    from data_loaders.files.formats import read_table
     from survsel.analysis import application
     from survsel.cli.running import sentences_of, write_record
-    from survsel.model.signature import signature_file
+    from survsel.cohort.dataset import Account
+    from survsel.model.signature import FEWEST_TO_SCALE, signature_file
     from survsel.storage.folder import digest
 
     path = signature_file(options["signature"])
@@ -62,12 +69,17 @@ def apply(**options: Any) -> None:
         cohorts = open_each_cohort(options, **_reading(signature, rivals, options))
         if options["save_adapted"] and len(cohorts) > 1:
             raise InputError("--save-adapted fits the signature to one platform, so give one cohort at a time.")
-        for data in cohorts.values():
-            click.echo(f"{data.account}\n")
-        result = application.apply(signature, cohorts, rivals=rivals, **{name: options[name] for name in _FOR_APPLY})
+        show_reading(cohorts.values())
+        settings = {name: options[name] for name in _FOR_APPLY}
+        bridge = options["bridge"] and read_table(options["bridge"], Account()).frame()
+        result = application.apply(signature, cohorts, rivals=rivals, bridge=bridge, **settings)
         result.write(staging)
         if options["save_adapted"]:
             [adapted] = result.adapted.values()
+            if adapted.scaling == "cohort":
+                raise InputError(
+                    f"--save-adapted needs a --bridge, or a cohort of at least {FEWEST_TO_SCALE} patients."
+                )
             adapted.save(staging / "adapted_signature.json")
         datasets = list(cohorts.values())
         write_record(staging, "apply", options, datasets, signature_sha256=digest(path), **sentences_of(result))

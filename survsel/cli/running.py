@@ -1,6 +1,6 @@
 """Where a run computes and where its results go: the options, the report and run.json."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -80,6 +80,11 @@ def cluster(scheduler: str | None) -> Iterator[None]:
         raise InputError(f"No dask scheduler answers at {scheduler}: {error}") from error
     with client, parallel_config(backend="dask", wait_for_workers_timeout=3600):
         yield
+
+
+def show_reading(datasets: Iterable["Dataset"]) -> None:
+    """A line for each cohort. Its warnings and notes come with the result, and the rest is in the report."""
+    click.echo("\n".join(line for data in datasets for line in data.brief) + "\n")
 
 
 def add_report(result: Any, folder: Path, data: Any, options: dict[str, Any]) -> str:

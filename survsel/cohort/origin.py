@@ -43,6 +43,7 @@ class Preparation(TypedDict, total=False):
     genes: int
     added: int  # to counts per million before the log, if not 1
     if_unlogged: bool  # in a replay alone: the values may come logged already
+    self_normalising: bool  # in a replay alone: a sample's level does not matter, so a few genes are enough
 
 
 def described(preparation: Preparation) -> str:

@@ -63,10 +63,11 @@ class Outcome:
         is_seen = self.time <= end
         return Outcome(self.event & is_seen, np.minimum(self.time, end), self.competing & is_seen)
 
-    def as_array(self) -> np.ndarray:
-        """scikit-survival's structured (event, time) array."""
-        y = np.empty(len(self), [("event", bool), ("time", float)])
-        y["event"], y["time"] = self.event, self.time
+    def as_array(self, with_competing: bool = False) -> np.ndarray:
+        """scikit-survival's structured (event, time) array, with a third field if asked."""
+        y = np.empty(len(self), [("event", bool), ("time", float), ("competing", bool)][: 2 + with_competing])
+        for name in y.dtype.names or ():
+            y[name] = getattr(self, name)
         return y
 
     @property

@@ -69,6 +69,10 @@ def choose_transform(sample: np.ndarray, replay: Preparation | None, is_file: bo
     known, highest = sample[~np.isnan(sample)], np.fmax.reduce(sample)
     trained, is_ct = (replay or {}).get("transform"), looks_like_ct(sample)
     is_high = (highest > LARGEST_LOG).sum() > most_strays(sample.shape[1]) and not is_ct
+    if "self_normalising" in (replay or {}):  # logs may lie at any level, but never so far apart within a sample
+        is_high = np.nanmedian(np.fmax.reduce(sample, axis=1) - np.fmin.reduce(sample, axis=1)) > LARGEST_LOG
+        if not is_high and trained != "ct":
+            return "none", ""
     if trained == "ct" and not is_ct and (is_file or is_high):
         raise InputError(
             "The signature was trained on Ct values, and these do not look like them. Say what they are: --transform "
@@ -112,9 +116,12 @@ def transform_in_place(
             f"There are negative values (down to {np.nanmin(lowest):g}), so {TRANSFORMS[transform]} cannot be applied. "
             "If they are logged already, pass --transform none."
         )
-    if transform == "logcpm":
-        genes = preparation["genes"] = int((~np.isnan(lowest)).sum())
-        trained = (replay or {}).get("genes", genes)
+    genes = int((~np.isnan(lowest)).sum())
+    trained = (replay or {}).get("genes", genes)
+    if "self_normalising" in (replay or {}) and genes < trained / 2:
+        preparation["transform"] = "log2"
+    elif transform == "logcpm":
+        preparation["genes"] = genes
         # Beyond a panel, further genes are mostly faint and add little to the total.
         if genes < trained / 2 or (genes > 2 * trained and trained < _COLUMNS):
             raise InputError(
@@ -146,6 +153,8 @@ def _added_to(counts: np.ndarray, totals: np.ndarray) -> int:
 
 def require_per_million(values: np.ndarray, replay: Preparation, is_file: bool) -> None:
     """Refuse logged values that may still carry their depth, if training's were counts per million."""
+    if "self_normalising" in replay:
+        return
     totals = np.nansum(np.exp2(np.minimum(values, LARGEST_LOG)) - replay.get("added", 1), axis=1)
     if (is_file or values.shape[1] >= replay["genes"] / 2) and (
         np.abs(np.log2(np.maximum(totals, 1) / 1e6)) > 0.3

@@ -12,6 +12,7 @@ from survsel.cohort.cohort import Cohort
 from survsel.errors import InputError
 from survsel.evaluation.held_out import Earlier, Prediction, percentiles
 from survsel.evaluation.predictors import SurvivalFold
+from survsel.methods.cox_method import CoxMethod
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,10 @@ class Estimator:
         return self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
 
     def fit(self, cohort: Cohort) -> Any:
-        return clone(self.estimator).fit(self.take(cohort.rows), cohort.outcome.as_array())
+        outcome = cohort.outcome  # only survsel's own selector knows what to do with competing events
+        is_ours = isinstance(_last_step(self.estimator), CoxMethod) and outcome.competing.any()
+        y = outcome.as_array(with_competing=is_ours)
+        return clone(self.estimator).fit(self.take(cohort.rows), y)
 
     def genes_of(self, fitted: Any) -> list[str] | None:
         """The columns of X that a selector chose, alone or at the end of a Pipeline that keeps their names."""

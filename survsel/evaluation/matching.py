@@ -10,15 +10,20 @@ from survsel.cohort.chance import LARGEST_LOG
 from survsel.cohort.cohort import Cohort
 from survsel.cohort.dataset import Account
 from survsel.cohort.frames import as_numbers, columns_named
-from survsel.cohort.names import find_names, match_genes
-from survsel.cohort.origin import ENDPOINTS, Origin
+from survsel.cohort.names import find_spellings, match_genes
+from survsel.cohort.origin import ENDPOINTS, Origin, Preparation
 from survsel.cohort.pooling import unlike_follow_up
 from survsel.errors import InputError, listed, require_choice
 from survsel.evaluation.shifts import covariate_shifts, find_outliers, find_shifts, quantiles
 from survsel.model.covariates import gap_notes
-from survsel.model.signature import FEWEST_TO_SCALE, RANKS_ONLY, Signature, cohort_scaling
+from survsel.model.signature import FEWEST_TO_SCALE, RANKS_ONLY, Signature, cohort_scaling, levelled
 
 SCALINGS = ("auto", "training", "cohort")
+NEW_PLATFORM = (
+    "These values seem to come from another platform, which adds one unknown constant to every risk, so they only rank "
+    "the patients. For risk groups and probabilities, fix that constant with a few samples that were measured on both "
+    "platforms (--bridge), or with a cohort like that of training (--save-adapted)."
+)
 _LOGGED = "If only one of the cohorts came logged, choose a --transform."
 _WITHHELD = "Brier scores and calibration are withheld"
 
@@ -34,6 +39,7 @@ class Matched(NamedTuple):
     frame: pd.DataFrame
     within_cohort: bool
     is_anchored: bool
+    bridges: int = 0  # samples that were measured on both platforms, and fixed the constant between them
 
 
 def doubt_about_outcome(signature: Signature, cohort: Cohort) -> str:
@@ -111,10 +117,34 @@ def match(
     if gaps := np.isnan(values).sum():
         account.note(f"Missing gene values ({gaps}) took the gene's mean.")
 
+    if used.is_self_normalising:
+        used, values, within_cohort, is_anchored = _on_platform(used, values, cohort, signature.preparation, scaling)
+        if not is_anchored:
+            account.warn(NEW_PLATFORM)
+    else:
+        used, values, within_cohort, is_anchored = _on_scale(signature, used, values, cohort, scaling, account)
+
+    clinical = _clinical_columns(used, cohort.facts)
+    shifts = _covariate_shifts(used, clinical)
+    if shifts and scaling != "training":
+        raise InputError(
+            f"{' '.join(shifts)} Give it in the unit of training, score by the genes alone with --genes-only, or use "
+            "the values as they are with --scaling training."
+        )
+    account.warnings += [f"{shift} It was used as it is, so the risks may mean nothing." for shift in shifts]
+    account.notes += gap_notes(clinical, used.covariates)
+    frame = pd.concat([pd.DataFrame(values, genes.index, used.genes), clinical], axis=1)
+    return Matched(used, frame, within_cohort, is_anchored)
+
+
+def _on_scale(
+    signature: Signature, used: Signature, values: np.ndarray, cohort: Cohort, scaling: str, account: Account
+) -> tuple[Signature, np.ndarray, bool, bool]:
+    """The formula ``used`` and its values, whether they are scaled within the cohort, and whether that is anchored."""
     within_cohort = scaling == "cohort" or signature.scaling == "cohort"
     is_anchored = not within_cohort or scaling == "cohort" or cohort.survival is not None
     if within_cohort or signature.scaling == "as written":
-        _refuse_outliers(find_outliers(values, used.genes, genes.index, *_typical(values)), _LOGGED)
+        _refuse_outliers(find_outliers(values, used.genes, cohort.ids, *_typical(values)), _LOGGED)
         is_flat = np.nanmin(values, axis=0) == np.nanmax(values, axis=0)
         if is_flat.any() and len(values) >= FEWEST_TO_SCALE:
             flat = listed(np.array(used.genes)[is_flat])
@@ -131,19 +161,24 @@ def match(
     elif signature.scaling == "as written":
         values = np.where(np.isnan(values), np.nanmean(values, axis=0), values)
     elif scaling == "auto":
-        _refuse_shifts(values, used, genes.index, _advice(signature, cohort.origin))
+        _refuse_shifts(values, used, cohort.ids, _advice(signature, cohort.origin))
+    return used, values, within_cohort, is_anchored
 
-    clinical = _clinical_columns(used, cohort.facts)
-    shifts = _covariate_shifts(used, clinical)
-    if shifts and scaling != "training":
-        raise InputError(
-            f"{' '.join(shifts)} Give it in the unit of training, score by the genes alone with --genes-only, or use "
-            "the values as they are with --scaling training."
-        )
-    account.warnings += [f"{shift} It was used as it is, so the risks may mean nothing." for shift in shifts]
-    account.notes += gap_notes(clinical, used.covariates)
-    frame = pd.concat([pd.DataFrame(values, genes.index, used.genes), clinical], axis=1)
-    return Matched(used, frame, within_cohort, is_anchored)
+
+def _on_platform(
+    panel: Signature, values: np.ndarray, cohort: Cohort, trained: Preparation, scaling: str
+) -> tuple[Signature, np.ndarray, bool, bool]:
+    """The same for a self-normalising panel, whose weights hold on any platform but for one constant in every risk."""
+    values, has_outcomes = levelled(values, panel.centers), cohort.survival is not None
+    _refuse_outliers(find_outliers(values, panel.genes, cohort.ids, panel.centers, np.fmax(panel.scales, 1)), _LOGGED)
+    is_shifted = panel.scaling == "cohort" or bool(_shifts(values, panel))
+    can_centre = scaling == "auto" and is_shifted and has_outcomes and len(values) >= FEWEST_TO_SCALE
+    if scaling == "cohort" or can_centre:
+        return replace(panel, centers=cohort_scaling(values).center, scaling="training"), values, True, True
+    # A few patients cannot show that each gene's assay has an offset of its own, which with qPCR it always has.
+    is_other_assay = (trained.get("transform") == "ct") != (cohort.origin.preparation.get("transform") == "ct")
+    is_anchored = scaling == "training" or (not is_shifted and (has_outcomes or not is_other_assay))
+    return replace(panel, scaling="training"), values, False, is_anchored
 
 
 def _with_known_genes(signature: Signature, genes: pd.DataFrame, allow_missing: bool, account: Account) -> Signature:
@@ -160,7 +195,12 @@ def _with_known_genes(signature: Signature, genes: pd.DataFrame, allow_missing: 
             f"The data have no values for {lacking}. To score without them, add --allow-missing (in Python, "
             "allow_missing=True)."
         )
-    account.warn(f"Scored without {lacking}, which is lost; the other coefficients are unchanged.")
+    fate = (
+        "shared out among the others" if signature.is_self_normalising else "lost; the other coefficients are unchanged"
+    )
+    if signature.is_self_normalising and kept.sum() < 2:
+        raise InputError(f"The data have no values for {lacking}, and a self-normalising score needs two genes.")
+    account.warn(f"Scored without {lacking}, which is {fate}.")
     return signature.among(kept)
 
 
@@ -195,19 +235,22 @@ def _advice(signature: Signature, origin: Origin) -> str:
         return _LOGGED
     return (
         f"Training was read with the transform {transform}: in Python, repeat it with "
-        "read_cohort(..., preparation=signature.preparation)."
+        "read_cohort(..., preparation=signature.replay())."
     )
+
+
+def _shifts(values: np.ndarray, signature: Signature) -> list[str]:
+    record, formula = signature.provenance, (signature.centers, signature.scales, signature.coefficients)
+    patients = record.get("scaled_on", record.get("patients"))
+    return find_shifts(values, signature.genes, *formula, patients, record.get("score_spread")).reasons
 
 
 def _refuse_shifts(values: np.ndarray, signature: Signature, ids: pd.Index, advice: str) -> None:
     outliers = find_outliers(values, signature.genes, ids, signature.centers, signature.scales)
     _refuse_outliers(outliers, f"If the whole cohort is on another scale, choose --scaling cohort. {advice}")
-    record, formula = signature.provenance, (signature.centers, signature.scales, signature.coefficients)
-    patients = record.get("scaled_on", record.get("patients"))
-    shifts = find_shifts(values, signature.genes, *formula, patients, record.get("score_spread"))
-    if shifts.reasons:
+    if reasons := _shifts(values, signature):
         raise InputError(
-            f"These values lie on another scale than in training. {' '.join(shifts.reasons)} Choose --scaling cohort "
+            f"These values lie on another scale than in training. {' '.join(reasons)} Choose --scaling cohort "
             "to standardise each gene within this cohort (another platform or normalisation), or --scaling training "
             f"to use the values as they are (in Python, scaling=...). {advice}"
         )
@@ -215,7 +258,7 @@ def _refuse_shifts(values: np.ndarray, signature: Signature, ids: pd.Index, advi
 
 def _clinical_columns(signature: Signature, clinical: pd.DataFrame) -> pd.DataFrame:
     wanted = signature.clinical_columns
-    spelt = find_names(wanted, clinical.columns)
+    spelt = find_spellings(wanted, list(clinical.columns))
     if absent := [name for name in wanted if name not in spelt]:
         raise InputError(
             f"The data lack these covariates or strata: {listed(absent, 20)}. Add them, or score by the genes alone "

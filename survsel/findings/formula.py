@@ -20,13 +20,13 @@ from survsel.reporting.finding import Finding, Run, Source, plot_of
 from survsel.reporting.page import Plot, Section, Table
 from survsel.reporting.style import Axes
 from survsel.reporting.wording import (
-    TRANSFORMS,
     duration,
     endpoint_name,
     event_name,
     gene_names,
     in_a_row,
     other_deaths,
+    transform_of,
 )
 
 MOST_GENES = 500
@@ -79,7 +79,13 @@ class Formula(Finding):
         signature, genes, columns = self.signature, self.genes, {"coefficient": "Coefficient"}
         values = _values(self.origin.preparation or signature.preparation)
         # For one new cohort, the table of genes holds that cohort's own centres and scales.
-        if len(self.scaling) and (self.settings.within_cohort or self.settings.scheme != "external"):
+        if signature.is_self_normalising:
+            term, columns = f"{_PRODUCT} {_CENTRED} / scale", columns | {"center": "Centre", "scale": "Scale"}
+            meaning = (
+                f"{values} The weights, coefficient / scale, sum to zero, so a constant added to all of a sample's "
+                "values changes nothing: log2 counts or minus Ct of these genes alone are enough."
+            ) + " A cohort in scaling.csv has its own centres there." * bool(len(self.scaling))
+        elif len(self.scaling) and (self.settings.within_cohort or self.settings.scheme != "external"):
             term = f"{_PRODUCT} standardised value"
             meaning = (
                 "A gene's standardised value is its value less its mean in the patient's own cohort, divided by its "
@@ -145,11 +151,10 @@ def _baseline_table(signature: Signature) -> pd.DataFrame:
 
 
 def _values(preparation: Preparation) -> str:
-    transform = preparation.get("transform", "none")
-    if transform == "none":
+    if not (transform := transform_of(preparation)):
         return "A gene's value is its expression on the scale of the data given, with no transform."
     over = f", with the counts totalled over all {preparation['genes']:,} genes" if "genes" in preparation else ""
-    return f"A gene's value is {TRANSFORMS[transform]}{over}."
+    return f"A gene's value is {transform}{over}."
 
 
 def _genes(genes: pd.DataFrame, columns: dict[str, str]) -> Table:
@@ -239,7 +244,8 @@ def plot_coefficients(result: Source, ax: Axes | None = None) -> Axes:
     ax.axvline(0, color=style.MUTED, linewidth=0.9)
     ax.locator_params(axis="x", nbins=4)
     style.label_rows(ax, style.gene_labels(shown))
-    unit = "unit" if (genes["scale"] == 1).all() and found.signature.scaling != "cohort" else "SD"
+    is_rescaled = found.signature.scaling == "cohort" and not found.signature.is_self_normalising
+    unit = "unit" if (genes["scale"] == 1).all() and not is_rescaled else "SD"
     xlabel = f"Log hazard ratio per {unit}\nfor {event_name(found.origin)}"
     return style.labelled(ax, "Coefficients", evaluation, xlabel, grid="x")
 

@@ -22,11 +22,11 @@ from survsel.reporting.anonymity import DATE
 from survsel.reporting.finding import Finding, Run
 from survsel.reporting.page import Section, Table
 from survsel.reporting.wording import (
-    duration,
     endpoint_name,
     evaluation_of,
     event_name,
     in_a_row,
+    in_own_unit,
 )
 
 MOST_LEVELS = 12  # text with more is a name, a date or a remark
@@ -75,7 +75,7 @@ class Patients(Finding):
             each = [f"{name} ({_size(rows)})" for name, rows in scores.groupby("cohort", sort=False)]
             sentences = [f"The analysis included {len(each)} cohorts: {in_a_row(each)}."]
         else:
-            sentences = [f"The cohort{f' ({origin.name})' if origin.name else ''} comprised {_size(scores)}."]
+            sentences = [f"The cohort comprised {_size(scores)}."]
         if "event" not in scores:
             return sentences
         sentences.append(_endpoint(origin))
@@ -83,7 +83,7 @@ class Patients(Finding):
             median = rows["value"][(rows["variable"] == "follow_up") & (rows["risk_group"] == "all")].iloc[0]
             if pd.notna(median):
                 rounded = float(f"{median:.3g}")
-                length = duration(rounded, origin.time_unit) if origin.time_unit else f"{rounded:g}"
+                length = in_own_unit(rounded, origin.time_unit) if origin.time_unit else f"{rounded:g}"
                 sentences.append(f"Median follow-up, by the reverse Kaplan-Meier method, was {length}.")
         return sentences
 

@@ -38,7 +38,7 @@ class Risks(Finding):
             frame = pd.concat([cohort.clinical[cohort.roles.clinical], cohort.table(signature.genes)], axis=1)
             modelled = frame.fillna(dict(zip(signature.genes, signature.centers, strict=True)))
             if signature.cohorts:  # they have no one scale, so their genes are given standardised
-                modelled[signature.genes] = signature.standardised(frame)
+                modelled[signature.genes] = signature.standardised(frame) * signature.scales + signature.centers
             found.model_data = pd.concat(
                 [run.scores[["sample", "time", "event"]], modelled.reset_index(drop=True)], axis=1
             )

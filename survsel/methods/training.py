@@ -31,10 +31,14 @@ FEWEST_COMPETING = 10  # events; with fewer, every patient gets the same hazard 
 
 
 class GeneScore(NamedTuple):
-    """What every method learns: genes, numbered within the candidates, and their standardised coefficients."""
+    """What every method learns: genes, numbered within the candidates, and their standardised coefficients.
+
+    A self-normalising score of several cohorts has the same weights in each, and so is ``per_unit`` of the log values.
+    """
 
     genes: np.ndarray
     coefficients: np.ndarray
+    per_unit: bool = False
 
 
 NO_GENES = GeneScore(np.arange(0), np.zeros(0))
@@ -138,14 +142,19 @@ class Training:
             weights[is_fitted] = np.nan_to_num(cox_model(design, outcome, self.cohort.strata).coefficients)
         return weights
 
-    def scaled_like(self, others: Cohort, columns: np.ndarray, scalings: dict[str, Scaling]) -> np.ndarray:
+    def scaled_like(
+        self, others: Cohort, columns: np.ndarray, scalings: dict[str, Scaling], per_unit: bool = False
+    ) -> np.ndarray:
         """Other patients' genes, scaled as their cohort was in training. A cohort that was not is scaled by itself."""
         values = others.values(columns)
         for name in others.studies:
             rows = others.study == name
             if name not in scalings and rows.sum() < FEWEST_TO_SCALE:
                 raise InputError(f"The cohort {name} has too few patients ({rows.sum()}) to be scaled by itself.")
-            values[rows] = scalings[name].apply(values[rows]) if name in scalings else standardise(values[rows])[0]
+            scaling = scalings.get(name) or standardise(values[rows])[1]
+            values[rows] = scaling._replace(scale=np.ones(len(columns)) if per_unit else scaling.scale).apply(
+                values[rows]
+            )
         return values
 
     def _per_unit(self, standardised: np.ndarray) -> np.ndarray:
@@ -177,7 +186,7 @@ class Training:
 def freeze(training: Training, score: GeneScore, provenance: Provenance) -> Signature:
     """Complete a gene score with its covariates, baselines and cut-offs, and record the patients that it saw."""
     cohort, genes = training.cohort, training.genes_of(score)
-    values, scalings = training.standardised(training.columns_of(score))
+    values, scalings = training.standardised(training.columns_of(score), score.per_unit)
     coefficients, per_unit = training.complete(score, values)
     gene_score = values @ coefficients
     coded, weights = code(cohort.clinical, training.terms), training.competing_weights(gene_score)
@@ -204,6 +213,8 @@ def freeze(training: Training, score: GeneScore, provenance: Provenance) -> Sign
         if cohort.roles.cohort:
             cohorts[name] = TrainingCohort(len(outcome), outcome.n_events, scalings[name], baselines_of(rows))
     center, scale = Scaling(np.zeros(len(genes)), np.ones(len(genes))) if cohorts else scalings[""]
+    if score.per_unit:
+        center = np.mean([scaling.center for scaling in scalings.values()], axis=0)
 
     record = Provenance(survsel=__version__, patients=len(cohort), events=cohort.outcome.n_events)
     record["score_spread"] = float(gene_score.std())

@@ -202,18 +202,30 @@ class Signature:
 
     @property
     def preparation(self) -> Preparation:
-        """What was done to the values on reading. Pass it to ``read_cohort``. It is empty if it is not known."""
+        """What was done to the values on reading. It is empty if it is not known."""
         return self.origin.preparation
 
     def replay(self, scaling: str = "auto") -> Preparation | None:
         """The preparation that new values repeat under this ``scaling``; None if they are judged by themselves."""
         scalings = [cohort.scaling for cohort in self.cohorts.values()] or [Scaling(self.centers, self.scales)]
+        is_repeated = self.preparation.get("transform") in ("logcpm", "ct")
+        if self.is_self_normalising:
+            own: Preparation = self.preparation if is_repeated else {"transform": "log2"}
+            return own | {"if_unlogged": True, "self_normalising": True}
+        # Another platform may come logged where training did not, or the reverse.
+        is_other_platform = "cohort" in (scaling, self.scaling) and not is_repeated
+        if is_other_platform and self.provenance.get("survsel") in ("0.1.0", "0.2.0"):  # they never removed depth
+            return {"transform": "log2", "if_unlogged": True}
         if not self.preparation:
             was_unlogged = any((center + 3 * scale > LARGEST_LOG).any() for center, scale in scalings)
             return {"transform": "none"} if was_unlogged else None
-        # Another platform may come logged where training did not, or the reverse.
-        is_other_platform = "cohort" in (scaling, self.scaling)
-        return None if is_other_platform and self.preparation["transform"] != "logcpm" else self.preparation
+        return None if is_other_platform else self.preparation
+
+    @property
+    def is_self_normalising(self) -> bool:
+        """Whether the weights on log values sum to zero, so that a sample's amount of RNA cancels."""
+        weights = self.coefficients / self.scales
+        return self.scaling != "as written" and bool(abs(weights.sum()) < 1e-12 * np.abs(weights).sum())
 
     @property
     def symbols(self) -> Mapping[str, str]:
@@ -240,15 +252,24 @@ class Signature:
         )
         if self.scaling == "as written" and np.isnan(values).any():
             raise InputError("A published formula cannot fill missing values. Use `apply`, which takes their mean.")
+        centers = np.tile(self.centers, (len(values), 1))
         for name in set(names):
             rows = names == name
-            if self.scaling == "cohort" or self.preparation.get("transform", "none") != "none":
+            if (
+                self.scaling == "cohort"
+                or self.is_self_normalising
+                or self.preparation.get("transform", "none") != "none"
+            ):
                 table = (frame if rows.all() else frame[rows]).drop(columns=self.clinical_columns, errors="ignore")
                 values[rows] = prepared_genes(table, self.genes, self.replay())
-            if self.scaling == "cohort":
+            if self.is_self_normalising:
+                centers[rows] = self.cohorts[name].scaling.center if name in self.cohorts else self.centers
+            elif self.scaling == "cohort":
                 scaling = self.cohorts[name].scaling if name in self.cohorts else cohort_scaling(values[rows])
                 values[rows] = scaling.apply(values[rows])
-        return Scaling(self.centers, self.scales).apply(values)
+        if self.is_self_normalising:
+            values = levelled(values, centers)
+        return Scaling(centers, self.scales).apply(values)
 
     def gene_score(self, X: Any) -> np.ndarray:
         """The genes' part of the risk, shape (n,)."""
@@ -331,7 +352,11 @@ class Signature:
         return pd.DataFrame(survival_at(baselines, risk, horizons, self.competing_risk(frame)), frame.index, horizons)
 
     def _require_anchor(self, frame: pd.DataFrame, scaling: str) -> None:
-        if self.scaling == "cohort" and scaling != "cohort" and not set(self._cohort_names(frame)) <= set(self.cohorts):
+        if self.scaling != "cohort" or set(self._cohort_names(frame)) <= set(self.cohorts):
+            return
+        if self.is_self_normalising:
+            raise InputError("On a new platform this panel only ranks patients. Adapt it with `apply`.")
+        if scaling != "cohort":
             raise InputError(f"This signature scales a new cohort within itself, {RANKS_ONLY}")
 
     def baselines_of(self, frame: pd.DataFrame) -> Baselines:
@@ -350,6 +375,8 @@ class Signature:
         """The formula with only the genes flagged in ``kept``, and no scaling of particular training cohorts."""
         genes = [gene for gene, is_kept in zip(self.genes, kept, strict=True) if is_kept]
         numbers: dict[str, Any] = {name: getattr(self, name)[kept] for name in ("coefficients", "centers", "scales")}
+        if self.is_self_normalising:  # the weight of the others is shared out, so that the sum stays zero
+            numbers["coefficients"] -= (numbers["coefficients"] / numbers["scales"]).mean() * numbers["scales"]
         return replace(self, genes=genes, cohorts={}, cohort_column=None, **numbers)
 
     def genes_only(self) -> "Signature":
@@ -389,6 +416,15 @@ class Signature:
 def signature_file(path: PathName) -> Path:
     """The file itself, or the signature of a results folder."""
     return Path(path, "signature.json") if Path(path).is_dir() else Path(path)
+
+
+def levelled(values: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    """Log values (n, genes) less each sample's own level, which is its mean departure from the ``centers``.
+
+    A gap takes the centre, and so adds nothing to a self-normalising score whatever the sample's level.
+    """
+    departures = np.ma.masked_invalid(values - centers)
+    return centers + (departures - departures.mean(axis=1, keepdims=True)).filled(0.0)
 
 
 def cohort_scaling(values: np.ndarray) -> Scaling:

@@ -12,9 +12,9 @@ from survsel.errors import InputError, counted
 from survsel.reporting.anonymity import remove_patients
 from survsel.reporting.closing_sections import closing_sections, files_section
 from survsel.reporting.finding import Finding
-from survsel.reporting.page import Page, Section, write_page
+from survsel.reporting.page import Page, Section, Table, write_page
 from survsel.reporting.results import Application, Result, Selection
-from survsel.reporting.wording import endpoint_name, gene_names, number
+from survsel.reporting.wording import endpoint_name, gene_names, number, span
 from survsel.storage.files import PathName
 from survsel.storage.folder import RECORD, read_record
 
@@ -108,18 +108,27 @@ def _result_page(result: Result, datasets: Sequence[Dataset]) -> Page:
     sections += closing_sections(
         datasets, methods, {key: work for one in evidence for key, work in one.references.items()}
     )
-    page = Page(*_heading(result), *result.verdict, result.findings, sections)
+    page = Page(*_heading(result), *result.verdict, result.highlights, sections)
+    if not (overview := result.overview).empty:
+        caption = (
+            "Harrell's C, for which chance gives 0.5, with 95% intervals. A lead is this list's C less the other's."
+        )
+        page.overview = Table(
+            caption, overview.rename_axis("Method").reset_index(), ["Method"], "validation differences"
+        )
+    if others := [sentence for sentence in result.findings if sentence not in result.highlights]:
+        sections.insert(0, Section("The figures in words", points=others))
     page.notes, page.warnings, page.advice, figures = result.notes, result.warnings, result.advice, []
     if count := len(result.genes):
         page.names = gene_names(result.tables["genes"].head(MOST_NAMES))
         page.names += [f"and {count - MOST_NAMES:,} more"] if count > MOST_NAMES else []
         figures.append(tuple(counted(count, "feature" if "predictions" in result.tables else "gene").split()))
-    if "validation" in result.tables:
+    if "validation" in result.tables and overview.empty:
         ours = result.summary.query("method == 'survsel' and metric in ('harrell_c', 'accuracy')").iloc[0]
         measure = "accuracy, {}" if ours.metric == "accuracy" else "Harrell's C, {} (0.5 is chance)"
         figures.append((number(ours.estimate), measure.format(ours.evaluation)))
         if pd.notna(ours.lower):
-            figures.append((f"{ours.lower:.3f} to {ours.upper:.3f}", "its 95% interval"))
+            figures.append((span(ours.lower, ours.upper), "its 95% interval"))
     page.figures = figures
     return page
 

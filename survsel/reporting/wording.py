@@ -6,8 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from survsel.cohort.origin import DAYS_IN, ENDPOINTS, Origin
-from survsel.cohort.origin import TRANSFORMS as FORMULAS
+from survsel.cohort.origin import DAYS_IN, ENDPOINTS, Origin, Preparation, described
 
 METHOD_NAMES = {
     "survsel": "survsel",
@@ -44,7 +43,6 @@ TERM_NAMES = {
     "gene_score": "Gene score, per SD",
     "gene_score_per_sd_adjusted": "Gene score, per SD, beside the covariates",
 }
-TRANSFORMS = {name: words.replace("(x", "(expression") for name, words in FORMULAS.items() if name != "none"}
 DASH = "\N{EN DASH}"
 FINEST = 9  # decimals; any smaller difference is rounding error
 
@@ -83,6 +81,11 @@ def survival_label(origin: Origin) -> str:
         return "Survival (endpoint not stated)"
     name = endpoint_name(origin)
     return name.capitalize() if name.endswith("survival") else f"Share free of {event_name(origin)}"
+
+
+def transform_of(preparation: Preparation) -> str:
+    """Such as ``log2(expression + 1)``; empty if the values were left as they came."""
+    return "" if preparation.get("transform", "none") == "none" else described(preparation).replace("(x", "(expression")
 
 
 def method_name(method: str) -> str:
