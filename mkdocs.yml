@@ -64,9 +64,11 @@ nav:
       - select.md
       - cohorts.md
       - apply.md
+      - assay.md
       - knn.md
   - Results:
       - validation.md
+      - genes.md
       - clinic.md
       - checks.md
       - report.md

@@ -20,7 +20,22 @@ def simulated(name, seed, patients=150):
     return expression, clinical.assign(**outcome)
 
 
+def write_assays(folder):
+    """Counts at uneven depths, in which six genes affect survival, and a plate with the Ct values of those six."""
+    rng, effects = np.random.default_rng(7), np.array([0.6, 0.6, -0.6, -0.6, 0.6, -0.6])
+    logs = simulated("sample", 7, patients=301)[0]
+    death, last_seen = rng.exponential(50 * np.exp(-effects @ (logs[:6] - 8))), rng.uniform(12, 120, 301)
+    outcome = {"os_months": np.minimum(death, last_seen).round(1), "os_event": (death <= last_seen).astype(int)}
+    pd.DataFrame(outcome, logs.columns)[:300].to_csv(folder / "counts_clinical.csv")
+    counts = pd.DataFrame(rng.poisson(2 ** (logs + rng.uniform(0, 3, 301))), logs.index, logs.columns)
+    counts.iloc[:, :300].to_csv(folder / "counts.tsv", sep="\t")
+    ct = (33 - logs[:6].T + rng.normal(0, 1.5, 6) + rng.normal(0, 1, (301, 1)) + rng.normal(0, 0.1, (301, 6))).round(2)
+    ct[:5].to_csv(folder / "plate.csv")
+    ct[300:].to_csv(folder / "patient_ct.csv")
+
+
 def write_files(folder):
+    write_assays(folder)
     cohorts = {
         "first": ("expression.tsv", "clinical.csv", "train"),
         "second": ("train.tsv", "train.csv", "train"),

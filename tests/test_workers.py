@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from survsel.workers import one_thread, run_tasks
+from survsel.workers import cached, one_thread, run_tasks
 
 
 def blas_threads():
@@ -81,3 +81,16 @@ def test_a_cluster_runs_every_task_and_is_sent_the_cohort_once(workers):
     assert (set(cohorts), numbers) == ({"cohort"}, tuple(range(30)))
     assert os.getpid() not in processes
     assert len(pickled) <= 2  # dask pickles again with cloudpickle where plain pickle will not do
+
+
+def test_two_threads_work_out_a_cached_value_side_by_side():
+    both_inside = threading.Barrier(2, timeout=20)
+
+    class Fold:
+        @cached
+        def matrix(self):
+            return both_inside.wait()
+
+    folds = [Fold(), Fold()]
+    assert sorted(run_tasks(lambda fold: fold.matrix, folds, n_jobs=2, threads=True)) == [0, 1]
+    assert sorted(fold.matrix for fold in folds) == [0, 1]

@@ -20,7 +20,11 @@ MANY = settings(max_examples=200)
 def intervals(null, reach):
     """Also ones that end a hair from the null."""
     end = st.one_of(st.floats(-reach, reach), st.sampled_from([-4.6e-4, -1e-5, 0.0, 1e-5, 4.6e-4]))
-    return st.tuples(end, end).filter(lambda ends: abs(ends[0] - ends[1]) > 1e-6).map(lambda ends: Estimate(null + np.mean(ends), *np.sort(ends) + null, "external"))
+    return (
+        st.tuples(end, end)
+        .filter(lambda ends: abs(ends[0] - ends[1]) > 1e-6)
+        .map(lambda ends: Estimate(null + np.mean(ends), *np.sort(ends) + null, "external"))
+    )
 
 
 @MANY
