@@ -16,5 +16,5 @@ def test_gathered_columns_are_standardised_as_any_table_is(seed, count, order):
     values, centers, scales = standardised_columns(matrix, rows, columns, bounds)
     for run, part in enumerate(map(slice, bounds, bounds[1:])):
         expected, scaling = standardise(matrix[np.ix_(rows[part], columns)])
-        assert values[:, part].T == pytest.approx(expected)
+        assert pytest.approx(expected) == values[:, part].T
         assert np.array([centers[run], scales[run]]) == pytest.approx(np.array(scaling))
