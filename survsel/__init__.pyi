@@ -19,6 +19,7 @@ from .findings.risks import plot_risks as plot_risks
 from .findings.search import plot_search as plot_search
 from .findings.stability import plot_frequencies as plot_frequencies
 from .findings.subgroups import plot_subgroups as plot_subgroups
+from .findings.treatment import plot_treatment as plot_treatment
 from .methods.baselines import fit_baseline as fit_baseline
 from .methods.cox_selector import CoxSelector as CoxSelector
 from .methods.each_gene import gene_tests as gene_tests

@@ -35,6 +35,7 @@ def conclude(run: Run, evidence: Sequence[Finding] | None = None) -> dict[str, A
         "signature": run.signature,
         "warnings": warnings,
         "findings": [sentence for finding in evidence for sentence in finding.sentences()],
+        "highlights": [sentence for finding in evidence for sentence in finding.highlights()],
         "notes": [note for note in dict.fromkeys(run.notes) if note not in warnings],
     }
 

@@ -99,6 +99,8 @@ def fitted_run(
         run.genes = signature.gene_table().assign(frequency=np.nan)
         run.notes += selector.notes_
     scores["time"], scores["event"] = cohort.outcome.time, cohort.outcome.event.astype(int)
+    if cohort.outcome.competing.any():
+        scores["competing"] = cohort.outcome.competing.astype(int)
     return run
 
 
@@ -147,7 +149,6 @@ def with_test_cohorts(result: Fitted, data: Any, **settings: Any) -> Fitted:
     } - {"tests"}
     verdict, names = with_tests(result.verdict, tests.verdict), in_a_row(tests.settings.cohorts)
     warnings += [text for text in tests.warnings if text not in result.warnings]
-    said = " ".join(tests.findings[:-1]) or "the patients were scored."  # the last one only counts them
     return replace(
         result,
         verdict=verdict,
@@ -155,7 +156,9 @@ def with_test_cohorts(result: Fitted, data: Any, **settings: Any) -> Fitted:
         evidence=evidence,
         tests=tests,
         warnings=result.warnings + [f"Test cohorts: {text}" for text in warnings],
-        findings=[*result.findings, f"In {names}, which had no part in training: {said}"],
+        findings=result.findings + [f"In {names}: {text}" for text in tests.findings],
+        highlights=result.highlights
+        + [f"In {names}: {text}" for text in tests.highlights if "risk_scores" not in text],
         notes=list(dict.fromkeys(result.notes + tests.notes)),
         advice=next_step(verdict, is_external=tests.evaluation is not None),
     )

@@ -12,7 +12,7 @@ import pandas as pd
 
 from survsel.analysis.description import concluded, fitted_run, is_classifier, with_test_cohorts
 from survsel.cohort.cohort import Cohort, Roles
-from survsel.cohort.dataset import Account, Dataset
+from survsel.cohort.dataset import Account
 from survsel.cohort.frames import Names, as_names, has_names, with_annotations
 from survsel.cohort.intake import training_cohort
 from survsel.errors import InputError, about, require_choice, require_count
@@ -201,7 +201,7 @@ def validate(
         The unit of y, where it is not known already.
     risk_groups : {2, 3}
     adjust, by : list of str, and str, optional
-        As in `apply`, for cohorts that are left out or marked test.
+        As in `apply`, on the held-out gene score. By default it is adjusted for the covariates.
     gene_sets : path of a GMT file, "hallmark", or dict of lists of genes, optional
         Pathways to test against the outcome, and to compare with the score.
     progress : bool
@@ -255,11 +255,8 @@ def validate(
         cohorts=cohort.studies,
         built_in=line_up.built_in,
     )
-    if (adjust or by) and scheme != "cohorts" and not (isinstance(X, Dataset) and X.tests):
-        raise InputError(
-            "Adjustment and subgroups need a cohort that had no part in the selection. Use them with `apply`, with "
-            "test cohorts or with three training cohorts; within one cohort, give covariates to the selection."
-        )
+    if scheme != "cohorts":
+        cohort.require_facts([*as_names(adjust), *as_names(by)])
 
     training = line_up.like.prepare(cohort)  # refuses bad input before any worker starts
     line_up.prior, sets = checked_prior(line_up.like.prior, training.cohort, X), as_gene_sets(gene_sets, cohort)

@@ -95,6 +95,11 @@ def find(signature: Signature, cohort: Cohort, account: Account) -> tuple[pd.Dat
             "The signature came without its file of training patients. They are still recognised by ID, by unchanged "
             "values or as a whole cohort, but not a few of them on another scale."
         )
+    if marks.is_incomplete:
+        (account.note if cohort.survival is None else account.warn)(
+            "survsel could not check whether these patients were in training, because the private file of training "
+            "patients (signature.patients.json) is not with this signature. Any figures are external only if none was."
+        )
     account.notes += notes
     return genes, seen
 

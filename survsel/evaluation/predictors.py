@@ -80,23 +80,26 @@ class SurvivalFold:
         """All that the signature of a gene score would say of the test patients."""
         [(gene_score, risk)] = self._scores([score])
         seen = len(self.training.cohort)
-        baselines = self._baselines(risk[:seen])
+        weights = self.training.competing_weights(gene_score[:seen])
+        other = None if weights is None else np.column_stack((gene_score, self._terms)) @ weights
+        baselines = self._baselines(risk[:seen], None if other is None else other[:seen])
         return Prediction(
             risk=risk[seen:],
             gene_score=gene_score[seen:],
             percentile=percentiles(risk[seen:], risk[:seen]),
             gene_percentile=percentiles(gene_score[seen:], gene_score[:seen]),
-            survival=survival_at(baselines, risk[seen:], self.times),
+            survival=survival_at(baselines, risk[seen:], self.times, None if other is None else other[seen:]),
             own_survival=survival_at(baselines, risk[seen:], self.test.outcome.time[:, None])[:, 0],
             genes=self.training.genes_of(score),
         )
 
-    def _baselines(self, training_risk: np.ndarray) -> Baselines:
+    def _baselines(self, risk: np.ndarray, competing_risk: np.ndarray | None) -> Baselines:
         seen, test, found = self.training.cohort, self.test, Baselines()
         for name in test.studies:
             # A cohort that training lacks gets the baseline of all the others together.
             alike = seen.study == name if name in seen.studies else np.ones(len(seen), bool)
-            own = estimate_baselines(training_risk[alike], seen.outcome[alike], seen.stratum[alike])
+            other = None if competing_risk is None else competing_risk[alike]
+            own = estimate_baselines(risk[alike], seen.outcome[alike], seen.stratum[alike], other)
             found += [((test.study == name) & (test.stratum == label), baseline) for label, baseline in own.items()]
         return found
 

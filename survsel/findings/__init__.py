@@ -8,6 +8,7 @@ from survsel.findings.candidates import Candidates
 from survsel.findings.cohorts import Cohorts
 from survsel.findings.formula import Formula
 from survsel.findings.genes import Genes
+from survsel.findings.hazards import Hazards
 from survsel.findings.nomogram import Nomogram
 from survsel.findings.panels import Panels
 from survsel.findings.pathways import Pathways
@@ -20,16 +21,19 @@ from survsel.findings.scoring import Scoring
 from survsel.findings.search import Search
 from survsel.findings.stability import Stability
 from survsel.findings.subgroups import Subgroups
+from survsel.findings.treatment import Treatment
 from survsel.reporting.finding import Finding
 
 # In the order of their sentences, sections and rows.
 FINDINGS: list[type[Finding]] = [
     Scoring,
+    Hazards,
     Accuracy,
     RiskGroups,
     Cohorts,
     AddedValue,
     Subgroups,
+    Treatment,
     Calibration,
     Batches,
     Candidates,

@@ -9,6 +9,8 @@ import pandas as pd
 from survsel.cohort.frames import as_names
 from survsel.errors import InputError, counted
 from survsel.methods.cox_method import CoxMethod
+from survsel.methods.selection import LONGEST_LIST
+from survsel.model.covariates import is_reference
 from survsel.model.signature import Signature
 from survsel.reporting import style
 from survsel.reporting.closing_sections import optimizer_in_words
@@ -168,12 +170,11 @@ def _length(signature: Signature, settings: Mapping[str, Any]) -> str:
     if settings.get("panel") == "shortest":
         return f"The list is the shortest panel that reproduced the reference about as well as the longest: {genes}."
     if settings["n_genes"] == "auto" and settings.get("panel") is None:
-        share = signature.provenance["tuning"].get("constants", {}).get("least_share")
-        least = "too little" if share is None else f"under {share:.1%}"
-        return (
-            f"The length of the list, {genes}, was the size limit or that beyond which a further gene added "
-            f"{least} to the variance reproduced."
-        )
+        constants = signature.provenance["tuning"].get("constants", {})
+        if len(signature.genes) >= LONGEST_LIST:
+            return f"The list reached its limit of {genes}."
+        least = f"less than {constants['least_share']:.1%}" if "least_share" in constants else "too little"
+        return f"The list stopped at {genes}, since a further gene added {least} to the variance reproduced."
     return f"The length of {genes} was specified by the analyst."
 
 
@@ -210,11 +211,22 @@ def _model(signature: Signature) -> list[str]:
     sentences = []
     if kept := [*signature.covariates, *as_names(signature.provenance.get("settings", {}).get("include"))]:
         sentences.append(f"The model kept {in_a_row(kept)} without penalty.")
+    for term, is_first in zip(signature.terms, is_reference(signature.terms), strict=True):
+        if is_first or term.level is None:
+            coding = f"a category, with {term.level} as the reference" if is_first else "a number, with a linear effect"
+            sentences.append(f"The covariate {term.covariate} was coded as {coding}.")
     strata = [*signature.strata, "cohort"] if signature.cohorts else signature.strata
     if strata:
         sentences.append(f"The likelihood was stratified by {in_a_row(strata)}.")
     if signature.baselines:
-        sentences.append("Baseline survival is Breslow's estimate.")
+        sentences.append("Baseline survival is Breslow's estimate at round times, interpolated between them.")
+    if signature.competing_slope is not None:
+        sentences.append(
+            "Genes were chosen on the cause-specific hazard. Absolute risks combine it with a Cox model of the "
+            f"competing event on the gene score{' and the covariates' * bool(signature.terms)}."
+        )
+    if signature.cutoff is not None:
+        sentences.append("Its cut-offs are the median and the tertiles of the training risks, and were not tuned.")
     return sentences
 
 

@@ -51,6 +51,9 @@ class Stability(Finding):
         """Nogueira's, if the folds have lists."""
         return list(self.validation["estimate"][self.validation["metric"] == "stability"])
 
+    def highlights(self) -> list[str]:
+        return []
+
     def sentences(self) -> list[str]:
         steady = int((self._genes["frequency"] >= 0.5).sum())
         return [

@@ -102,7 +102,9 @@ class CoxMethod:
             self.signature_ = self.signature_of(training, choice.score)
         self.notes_ += training.notes
         self.genes_ = list(self.signature_.genes)
-        self.unique_times_ = np.unique(training.sets.time)
+        owners = [self.signature_.baselines, *(cohort.baselines for cohort in self.signature_.cohorts.values())]
+        steps = [baseline.times for own in owners for baseline in own.values()]
+        self.unique_times_ = np.unique(np.concatenate([training.sets.time, *steps]))
         self.shortest_panel_ = choice.shortest
         names = training.cohort.genes[training.cohort.candidates]
         self.panels_ = {size: pd.Series(b, names[genes]) for size, (genes, b) in choice.panels.items()}

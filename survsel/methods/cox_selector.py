@@ -96,6 +96,17 @@ class CoxSelector(CoxMethod, NamedSelector):
         self.support_ = self._learn_columns(X).columns.isin(self.genes_)
         return self
 
+    @property
+    def coef_(self) -> np.ndarray:
+        """The log hazard ratio per unit of each column of X, which is 0 for a gene that was not chosen.
+
+        A categorical covariate has several, which are in ``signature_.covariate_table()``; here it has NaN.
+        """
+        signature = self.signature_
+        weights = dict(zip(signature.genes, signature.coefficients / signature.scales, strict=True))
+        weights |= {term.covariate: np.nan if term.level else term.coefficient for term in signature.terms}
+        return np.array([weights.get(name, 0.0) for name in self._columns])
+
     def predict(self, X: Any) -> np.ndarray:
         """Log relative hazards (n,), higher being riskier. Columns are found by name."""
         frame = self._table(X)
@@ -115,17 +126,23 @@ class CoxSelector(CoxMethod, NamedSelector):
         ndarray
             n step functions, or an array of shape (n, times).
         """
+        return self._curves(X, return_array, is_hazard=False)
+
+    def predict_cumulative_hazard_function(self, X: Any, return_array: bool = False) -> np.ndarray:
+        """Each patient's cumulative hazard of the event, in the forms of `predict_survival_function`."""
+        return self._curves(X, return_array, is_hazard=True)
+
+    def _curves(self, X: Any, return_array: bool, is_hazard: bool) -> np.ndarray:
         from sksurv.functions import StepFunction
 
-        frame = self._table(X)
-        risk = self.signature_.predict(frame, new_levels="average")
-        heights = survival_at(self.signature_.baselines_of(frame), risk, self.unique_times_)
-        if return_array:
-            return heights
+        frame, signature = self._table(X), self.signature_
+        risk = signature.predict(frame, new_levels="average")
+        other = None if is_hazard else signature.competing_risk(frame, new_levels="average")
         # A step function keeps its first height before its first time, where everyone is still event-free.
-        times = np.union1d(0.0, self.unique_times_)
-        heights = np.hstack((np.ones((len(frame), len(times) - heights.shape[1])), heights))
-        return np.array([StepFunction(times, curve) for curve in heights], object)
+        times = self.unique_times_ if return_array else np.union1d(0.0, self.unique_times_)
+        heights = survival_at(signature.baselines_of(frame), risk, times, other)
+        heights = -np.log(np.maximum(heights, 1e-300)) if is_hazard else heights
+        return heights if return_array else np.array([StepFunction(times, curve) for curve in heights], object)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Harrell's C, within strata and cohorts. A covariate level that training lacked counts as missing."""

@@ -8,14 +8,10 @@ import pandas as pd
 from scipy.special import chdtrc, ndtr, ndtri
 
 from survsel.cohort.outcome import Outcome
+from survsel.cox.each_variable import DIVERGING, NO_INFORMATION
 from survsel.cox.ridge import fit_unpenalised
 from survsel.cox.risk_sets import RiskSets
 from survsel.metrics.kaplan_meier import survival_curve
-
-# Information below this, about a term scaled to variance 1, is rounding error.
-NO_INFORMATION = 1e-8
-# A coefficient on its way to infinity has a variance that grows without bound, from what it was at zero.
-DIVERGING = 1e4
 
 
 @dataclass(frozen=True)

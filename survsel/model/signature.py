@@ -185,7 +185,8 @@ class Signature:
         path : path
         with_patients : bool
             Also write, beside it, the private file by which `apply` recognises training patients on any scale:
-            ``signature.patients.json`` for ``signature.json``.
+            ``signature.patients.json`` for ``signature.json``. Without it, a signature of version 1 or 2 keeps only
+            a rounded baseline and cut-offs.
         """
         from survsel.model.signature_file import write_signature
 

@@ -21,6 +21,8 @@ from survsel.storage.files import PathName
 from survsel.storage.folder import results_folder
 from survsel.storage.tables import write_csv, write_tables
 
+OVERVIEW = "Harrell's C (95% interval)"
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Result:
@@ -31,6 +33,8 @@ class Result:
     verdict : Verdict
     warnings, findings, notes : list of str
         What may undermine the result, what the figures show, and what was done on the way.
+    highlights : list of str
+        Those of the findings that the first screen shows, beside the verdict and the `overview`.
     advice : str
         What to do next.
     tables : dict
@@ -55,6 +59,7 @@ class Result:
     signature: Signature | None = None
     warnings: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
+    highlights: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     advice: str = ""
 
@@ -111,22 +116,40 @@ class Result:
         noun = "feature" if "predictions" in self.tables else "gene"
         return f"{counted(len(self.genes), noun)}: {listed(gene_names(self.tables['genes']), 50)}."
 
-    def _sentences(self) -> list[str]:
+    @property
+    def overview(self) -> pd.DataFrame:
+        """The first screen's table: each method's Harrell's C as text, with a column for each kind of evidence."""
+        columns = [column for finding in self._all_evidence() if (column := finding.overview()) is not None]
+        return pd.concat(columns, axis=1).fillna("") if columns else pd.DataFrame()
+
+    def _all_evidence(self) -> list[Finding]:
+        return self.evidence
+
+    def _sentences(self) -> tuple[list[str], list[str]]:
+        """What stands above the overview, and what below."""
         warnings, notes = (f"Warning: {text}" for text in self.warnings), (f"Note: {text}" for text in self.notes)
-        return list(
-            filter(None, [*warnings, self.verdict.text, self._gene_line(), *self.findings, *notes, self.advice])
+        return [*warnings, self.verdict.text], list(
+            filter(None, [self._gene_line(), *self.highlights, *notes, self.advice])
         )
 
     def __str__(self) -> str:
-        return "\n".join(fill(line, 110, subsequent_indent="  ", break_on_hyphens=False) for line in self._sentences())
+        above, below = (
+            [fill(line, 110, subsequent_indent="  ", break_on_hyphens=False) for line in lines]
+            for lines in self._sentences()
+        )
+        if (table := self.overview).empty:
+            return "\n".join(above + below)
+        rows = [[OVERVIEW, *table], *table.reset_index().to_numpy()]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(["", *map(str.ljust, row, widths)]).rstrip() for row in rows]
+        return "\n".join([*above, "", *lines, "", *below])
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        sentences = "".join(f"<p>{escape(sentence)}</p>" for sentence in self._sentences())
-        shown = [self.tables[name] for name in ("genes", "validation") if name in self.tables]
-        tables = "".join(table.to_html(index=False, na_rep="", float_format="{:.3f}".format) for table in shown)
-        return f'<div class="tex2jax_ignore mathjax_ignore">{sentences}{tables}</div>'
+        above, below = ("".join(f"<p>{escape(line)}</p>" for line in lines) for lines in self._sentences())
+        table = "" if self.overview.empty else self.overview.rename_axis(columns=OVERVIEW).to_html()
+        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{above}</b>{table}{below}</div>'
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -182,6 +205,9 @@ class Selection(Result):
     baselines: dict[str, Signature] = field(default_factory=dict)
     tests: Application | None = None
     freeze_panel: Callable[[int], Signature] | None = None
+
+    def _all_evidence(self) -> list[Finding]:
+        return self.evidence + (self.tests.evidence if self.tests else [])
 
     def panel(self, n_genes: int) -> Signature:
         """The best list of this size, as a signature. Its held-out C is in ``tables["size_curve"]``."""

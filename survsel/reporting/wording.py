@@ -18,6 +18,7 @@ METHOD_NAMES = {
     "random": "Random lists",
     "all_features": "Every feature",
     "largest_class": "Largest class",
+    "without_prior": "Without the prior",
     "treat_all": "Treat all",
     "treat_none": "Treat none",
 }
@@ -28,6 +29,7 @@ METHOD_WORDS = {
     "ridge": "ridge on all genes",
     "random": "random lists of the same size",
     "clinical": "the clinical model alone",
+    "without_prior": "the same method without the prior",
 }
 BASELINE_WORDS = {
     "lasso": "a Cox lasso (Tibshirani 1997) tuned by five-fold cross-validation",

@@ -152,10 +152,10 @@ def test_an_adapted_signature_scores_one_patient_and_knows_its_cohort(files):
         apply("trained/signature.json", genes[:1])
     adapted = Signature.load("applied/adapted_signature.json")
     assert apply(adapted, genes[7:8]).tables["risk_scores"]["risk"].item() == pytest.approx(scores["risk"][7])
-    # Breslow's baseline makes the expected events of its own patients equal those seen.
-    assert (adapted.baselines[""].at(scores["time"]) * np.exp(scores["risk"])).sum() == pytest.approx(
-        scores["event"].sum()
-    )
+    # At a round time, the baseline is Breslow's in this cohort.
+    hazards, deaths = np.exp(scores["risk"]), scores["time"][(scores["event"] == 1) & (scores["time"] <= 12)]
+    breslow = sum(1 / hazards[scores["time"] >= time].sum() for time in deaths)
+    assert adapted.baselines[""].at(12) == pytest.approx(breslow, rel=1e-3)
     assert "no validation" in run(
         "apply applied/adapted_signature.json --expression d.tsv --clinical d.csv --out again"
     )

@@ -76,4 +76,5 @@ def test_the_patients_values_are_stored_apart_from_the_signature(make_cohort, tm
 
     assert not Signature.load(tmp_path / "s.json").fingerprints.is_incomplete
     (tmp_path / "s.patients.json").unlink()
-    assert Signature.load(tmp_path / "s.json").fingerprints.is_incomplete
+    warnings = apply(tmp_path / "s.json", X + 8, y).warnings
+    assert "could not check whether these patients were in training" in " ".join(warnings)

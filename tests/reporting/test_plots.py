@@ -196,8 +196,8 @@ def test_training_patients_give_no_plot_that_looks_like_evidence(result_of, kind
 def test_the_heat_map_adds_up_to_the_sorted_risks(result_of):
     result = result_of("signal")
     image = survsel.plot_heat_map(result).images[0].get_array().data
-    weights = np.sort(result.signature.coefficients)[::-1]
-    np.testing.assert_allclose(weights @ image, np.sort(result.tables["risk_scores"]["risk"]), atol=1e-12)
+    weights, risks = np.sort(result.signature.coefficients)[::-1], np.sort(result.tables["risk_scores"]["risk"])
+    np.testing.assert_allclose(weights @ image, risks.reshape(-1, 5).mean(axis=1), atol=1e-12)
 
 
 def test_bars_carry_their_own_genes_figures(result_of):
