@@ -13,7 +13,7 @@ from survsel.cohort.outcome import Outcome
 from survsel.methods.selection import CONSTANTS
 from survsel.metrics.calibration import risk_slope
 from survsel.metrics.concordance import harrell_c
-from survsel.workers import child_seeds, run_tasks
+from survsel.workers import child_seeds
 
 FOLDS, REPEATS, FEW_REPEATS = 5, 10, 2
 RIVALS = ["lasso", "ridge", "univariate", "random"]
@@ -163,20 +163,19 @@ def constants(seed: int) -> None:
     show(pd.DataFrame(rows).T)
 
 
-def coverage(signal: str, seed: int) -> tuple[bool, float, float]:
-    """Whether the interval holds the final list's C in 5,000 new patients, its width, and that C."""
-    X, y = simulated(5240, 500, seed, signal)
-    result = validate(CoxSelector(), X[:240], y[:240], random_state=seed, n_jobs=1, baselines=None, progress=False)
-    figure, truth = result.harrell_c, result.selector.score(X[240:], y[240:])
-    return figure.lower <= truth <= figure.upper, figure.upper - figure.lower, truth
-
-
-def intervals(seed: int) -> None:
+def self_normalising(seed: int, repeats: int = 4) -> None:
+    """What the constraint costs, on the same folds, with panels of 20 and of 10 genes."""
     rows = {}
-    for signal in ("none", "pathways", "genes"):
-        covered, width, truth = np.array(run_tasks(coverage, child_seeds(seed, 100), (signal,), -1)).T
-        rows[signal] = {"true C": truth.mean(), "coverage": covered.mean(), "median width": np.median(width)}
-    show(pd.DataFrame(rows).T)
+    for name, data in development().items():
+        for kind, selector in {"free": CoxSelector(), "constrained": CoxSelector(self_normalising=True)}.items():
+            result = validate(selector, data.X, data.y, FOLDS, repeats, seed, baselines=None, progress=False)
+            rows[kind, name] = result.tables["size_curve"].set_index("n_genes")["estimate"][[20, 10]]
+    table = pd.DataFrame(rows).T
+    free, constrained = table.loc["free"], table.loc["constrained"]
+    cost = free - constrained
+    show(
+        pd.DataFrame({"free": free.mean(), "constrained": constrained.mean(), "cost": cost.mean(), "error": cost.sem()})
+    )
 
 
 def shuffles(seed: int) -> None:
@@ -191,5 +190,5 @@ def shuffles(seed: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = (real, left_out, external, planted_signals, simulations, steps, constants, intervals, shuffles)
+    parts = (real, left_out, external, planted_signals, simulations, steps, constants, self_normalising, shuffles)
     {part.__name__: part for part in parts}[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 4000)

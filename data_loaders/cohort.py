@@ -52,8 +52,10 @@ def read_cohort(
         The expression matrix, or one table that holds the outcome too.
     clinical : path, optional
         The table with each patient's outcome and clinical columns.
-    time, event : str, optional
-        The outcome columns, recognised if not named. ``time="A,B"`` names one for events and one for the censored.
+    time : str, optional
+        The column of follow-up times, recognised if not named. "A,B" names one for events and one for the censored.
+    event : str, optional
+        The column of event status, recognised if not named.
     require_outcome : bool
         If false, data with no outcome give ``y = None``.
     clinical_columns : list of str
@@ -74,6 +76,7 @@ def read_cohort(
     Returns
     -------
     Dataset
+        The genes, the outcome and the clinical columns, with an account of how they were read.
 
     Examples
     --------

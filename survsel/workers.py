@@ -7,10 +7,10 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import psutil
@@ -24,6 +24,16 @@ from survsel.errors import InputError, require_count
 RandomState = int | np.random.Generator | np.random.RandomState | None
 # A fit holds the genes once in single precision, and a quarter as much again for its factors and blocks.
 BYTES_A_CELL = 5
+Value = TypeVar("Value")
+
+
+class cached(cached_property[Value]):
+    """Python 3.11's has one lock for all instances, so that each fold would wait for the others' work."""
+
+    if not TYPE_CHECKING:
+
+        def __get__(self, instance, owner=None):
+            return self if instance is None else vars(instance).setdefault(self.attrname, self.func(instance))
 
 
 def child_seeds(random_state: RandomState, count: int) -> list[int]:
@@ -69,6 +79,10 @@ def _run_one(function: Callable[..., Any], place: int, task: Any, shared: tuple[
         return place, function(*shared, task)
 
 
+def is_on_cluster() -> bool:
+    return hasattr(get_active_backend()[0], "client")
+
+
 def _on_cluster(backend: Any, calls: list[Callable[..., Any]], shared: tuple[Any, ...]) -> Iterator[Any]:
     """Run the calls through dask's own client, since joblib would send ``shared`` again with every batch."""
     from distributed import as_completed
@@ -105,7 +119,7 @@ def as_finished(
     calls: list[Callable[..., Any]] = [partial(_run_one, function, place, task) for place, task in enumerate(tasks)]
     backend, _ = get_active_backend()
     with one_thread(), progress_bar(progress, len(tasks)) as bar:
-        if hasattr(backend, "client"):
+        if is_on_cluster():
             results = _on_cluster(backend, calls, shared)
         else:
             pool = Parallel(n_jobs, return_as="generator_unordered", prefer="threads" if threads else None)

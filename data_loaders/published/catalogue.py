@@ -30,4 +30,5 @@ class Carrier(NamedTuple):
 _STORED = tomllib.loads(files("data_loaders.published").joinpath("catalogue.toml").read_text(encoding="utf-8"))
 CARRIERS = {name: Carrier(**entry) for name, entry in _STORED["carriers"].items()}
 CATALOGUE = {name: Entry(**entry) for name, entry in _STORED["sets"].items()}
+"""Each named data set's description and citation, by the name that `load` takes."""
 CHECKSUMS: dict[str, str] = _STORED["checksums"]

@@ -36,6 +36,7 @@ def load(name: str, *, symbols: str | PathLike[str] | None = None) -> Dataset:
     Returns
     -------
     Dataset
+        The values as they were published, with their outcome and citation.
 
     Examples
     --------

@@ -59,6 +59,7 @@ def apply(
     Parameters
     ----------
     signature : Signature, its file, a fitted CoxSelector, or the result of `validate`
+        The formula to score with.
     X : DataFrame, AnnData or Dataset; or several, as {name: Dataset or (X, y)}
         Genes, covariates and strata are found by name.
     y : structured array (n,) of (event, time), optional
@@ -82,10 +83,13 @@ def apply(
     genes_only : bool
         Score by the genes alone, for a cohort that lacks the training covariates.
     risk_groups : {2, 3}
+        Split the patients at the median of the training risks, or at their tertiles.
     cohort : str, optional
         The column that names each patient's cohort, if X holds several.
-    time_unit, training_time_unit : {"days", "weeks", "months", "years"}, optional
-        The units of y and of training, where they are not known already.
+    time_unit : {"days", "weeks", "months", "years"}, optional
+        The unit of y, where it is not known already.
+    training_time_unit : {"days", "weeks", "months", "years"}, optional
+        The unit of the training times, where the signature does not record it.
     replicates : {"mean", "first", "refuse", "separate"}, optional
         What to do with rows that are plainly one patient, as in `CoxSelector`.
     log_transform : bool
@@ -97,6 +101,7 @@ def apply(
     Returns
     -------
     Application
+        Each patient's risk and, if there are outcomes, the verdict and its figures.
 
     Examples
     --------

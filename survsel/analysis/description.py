@@ -38,15 +38,19 @@ def describe(selector: Any, X: Any, y: Any = None, *, risk_groups: int = 2, gene
     ----------
     selector : CoxSelector or KNNSelector
         Fitted.
-    X, y
-        The data that it was fitted on.
+    X
+        The patients that it was fitted on.
+    y
+        Their outcome. A Dataset brings its own.
     risk_groups : {2, 3}
+        Split the patients at the median of the training risks, or at their tertiles.
     gene_sets : path of a GMT file, "hallmark", or dict of lists of genes, optional
         Pathways to test against the outcome, and to compare with the score.
 
     Returns
     -------
     Selection
+        The genes, the risks and the panels, with no held-out figures.
 
     Examples
     --------

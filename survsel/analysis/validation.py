@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -24,9 +24,10 @@ from survsel.evaluation.splits import Splitting
 from survsel.findings import permutation
 from survsel.methods.baselines import BASELINES, baseline_signature
 from survsel.methods.cox_method import CoxMethod
+from survsel.methods.each_gene import gene_table
 from survsel.methods.knowledge import GeneSets, as_gene_sets
 from survsel.methods.prior import Prior, checked_prior
-from survsel.methods.training import FEWEST_EVENTS
+from survsel.methods.training import FEWEST_EVENTS, Training
 from survsel.metrics.accuracy import time_grid
 from survsel.metrics.folds import Fold
 from survsel.model.signature import Signature
@@ -97,6 +98,15 @@ class LineUp:
         """An unfitted selector with the same settings."""
         settings = {one.name: deepcopy(getattr(self.selector, one.name)) for one in fields(CoxMethod)}
         return type(self.selector)(**settings | changed)
+
+    def fitted(self, training: Training, X: Any, seed: int) -> tuple[CoxMethod, dict[str, Signature]]:
+        """A copy of survsel's selector fitted on every patient, and the signatures of its short baselines."""
+        fitted = self.fresh_copy().learn(training, X, self.prior)
+        size = len(fitted.genes_) - len(training.cohort.forced)
+        stored = {name: baseline_signature(name, training, size, seed) for name in self.short_baselines}
+        if self.prior is not None:
+            stored[WITHOUT_PRIOR] = self.fresh_copy(prior=None).learn(training, X).signature_
+        return fitted, stored
 
     def methods(self, X: Any, cohort: Cohort, seed: int, reseed: bool) -> dict[str, Method[SurvivalFold]]:
         ours = partial(predictors.selection, reseed, self.prior)
@@ -181,7 +191,10 @@ def validate(
         The test cohorts of a Dataset from ``read_cohorts`` are validated too.
     y : structured array (n,) of (event, time), or class labels
         A Dataset brings its own.
-    folds, repeats : int
+    folds : int
+        How many parts the patients are split into. Each is held out in turn.
+    repeats : int
+        How many times the split into folds is drawn afresh.
     random_state : int, Generator or None
         Of the folds and of the searches in them. The result does not depend on ``n_jobs``.
     n_jobs : int
@@ -200,15 +213,20 @@ def validate(
     time_unit : {"days", "weeks", "months", "years"}, optional
         The unit of y, where it is not known already.
     risk_groups : {2, 3}
-    adjust, by : list of str, and str, optional
-        As in `apply`, on the held-out gene score. By default it is adjusted for the covariates.
+        Split the patients at the median of the training risks, or at their tertiles.
+    adjust : list of str, optional
+        Clinical columns that the gene score is adjusted for, in cohorts that are left out or marked test.
+    by : str, optional
+        A clinical column whose subgroups are compared, in cohorts that are left out or marked test.
     gene_sets : path of a GMT file, "hallmark", or dict of lists of genes, optional
         Pathways to test against the outcome, and to compare with the score.
     progress : bool
+        Show a progress bar.
 
     Returns
     -------
     Validation
+        The verdict, the held-out figures, and the selector as fitted on every patient.
 
     Examples
     --------
@@ -263,7 +281,12 @@ def validate(
     methods: dict[str, Any] = line_up.methods(X, cohort, splitting.list_seed, reseed=cv is None)
     n_jobs = workers_that_fit(n_jobs, len(cohort), len(cohort.candidates))
     prepare = partial(SurvivalFold, cohort, line_up.like, grid)
-    parts = hold_out(methods, prepare, splits, n_jobs, "Validating" if progress else None, line_up.suits_threads)
+    final, tests = (
+        cache(partial(line_up.fitted, training, X, splitting.list_seed)),
+        cache(partial(gene_table, training)),
+    )
+    label = "Validating" if progress else None
+    parts = hold_out(methods, prepare, splits, n_jobs, label, line_up.suits_threads, [final, tests])
     shuffles = None
     if permutations:
         seeds, label = child_seeds(splitting.shuffle_seed, permutations), "Permuting" if progress else None
@@ -271,14 +294,10 @@ def validate(
         threads = line_up.suits_threads and permutations * len(splits) < _FOLDS_WORTH_PROCESSES
         shuffles = pd.DataFrame(run_tasks(_shuffled_run, seeds, shared, n_jobs, label, threads=threads))
 
-    # Fitted on every patient only now, since its matrix is as large as a fold's.
-    fitted = line_up.fresh_copy().learn(training, X, line_up.prior) if line_up.is_ours else methods[OURS].fit(cohort)
-    run, stored = fitted_run(fitted, training, cohort, settings, sets), {}
+    fitted, stored = final() if line_up.is_ours else (methods[OURS].fit(cohort), {})
+    run = fitted_run(fitted, training, cohort, settings, sets)
     if line_up.is_ours:
-        size, seed = len(fitted.genes_) - len(cohort.forced), splitting.list_seed
-        stored = {name: baseline_signature(name, training, size, seed) for name in line_up.short_baselines}
-        if line_up.prior is not None:
-            stored[WITHOUT_PRIOR] = line_up.fresh_copy(prior=None).learn(training, X).signature_
+        run.gene_tests = tests()
     elif (genes := methods[OURS].genes_of(fitted)) is not None:
         run.genes = pd.DataFrame({"gene": genes})
     _add_held_out(run, assess(parts, cohort, scheme, grid, [split.train for split in splits]), shuffles)

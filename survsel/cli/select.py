@@ -18,7 +18,7 @@ from survsel.cli.options import (
     read_rivals,
     rival_files,
 )
-from survsel.cli.running import add_report, cluster, open_results, run_options
+from survsel.cli.running import add_report, cluster, open_results, run_options, show_reading
 from survsel.errors import InputError, listed
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 _SHARED = ("optimizer", "population", "iterations")
 _OF_SEARCH = ("penalizer", "pool_size", "refine", "calibrate", "engine", "ties")
-_FOR_SELECTOR = (*_OF_SEARCH, "covariates", "strata", "include", "filter_p", "panel", "prior")
+_FOR_SELECTOR = (*_OF_SEARCH, "covariates", "strata", "include", "filter_p", "panel", "self_normalising", "prior")
 _FOR_VALIDATE = ("permutations", "times", "adjust", "by")
 
 
@@ -57,6 +57,7 @@ _FOR_VALIDATE = ("permutations", "times", "adjust", "by")
     metavar="N|shortest",
     help="Make this panel the signature, and validate that choice.",
 )
+@click.option("--self-normalising", is_flag=True, help="Choose a list that needs no normalisation or reference genes.")
 @click.option("--genes", help="Exactly N genes; none sets no limit.  [default: tuned, at most 20]", **SIZE)
 @click.option("--optimizer", default="aoaga", metavar="NAME", show_default=True, help="See `survsel optimizers`.")
 @click.option("--population", default=25, help="Candidates in each iteration.", **COUNT)
@@ -101,7 +102,7 @@ def select(**options: Any) -> None:
         columns = [*(options["covariates"] or []), *(options["strata"] or []), *compared_columns(options, rivals)]
         forced = [*(options["include"] or []), *(options["as_genes"] or [])]
         data = open_cohort(options, clinical_columns=columns, as_genes=forced)
-        click.echo(f"{data.account}\n")
+        show_reading([data])
         result = _select_genes(data, rivals, options) if data.is_survival else _select_features(data, options)
         result.write(staging)
         write_record(staging, "select", options, [data], **sentences_of(result))

@@ -84,20 +84,6 @@ def evaluate(scores: np.ndarray, sets: Sets, work: np.ndarray) -> float:
 
 
 @kernel
-def curve(variable: np.ndarray, sets: Sets, work: np.ndarray, result: np.ndarray) -> None:
-    """How fast each patient's expected events change as ``variable`` is added to the scores last evaluated."""
-    expected, hazard, inverse, total, per_death = work[0], work[1], work[2], work[3], work[4]
-    for row in range(len(variable)):
-        result[row] = variable[row] * hazard[row]
-    _cumulate(result, sets, total, per_death)
-    for death in range(len(sets[4])):
-        per_death[death] = per_death[death] * inverse[death] * inverse[death]
-    _distribute(per_death, hazard, sets, total, result)
-    for row in range(len(variable)):
-        result[row] = variable[row] * expected[row] - result[row]
-
-
-@kernel
 def inner(left: np.ndarray, right: np.ndarray, length: int) -> float:
     total = 0.0
     for place in range(length):

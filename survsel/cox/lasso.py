@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from survsel.compiling import kernel
-from survsel.cox.kernels import Sets, add, curve, evaluate, inner
+from survsel.cox.kernels import Sets, add, evaluate, inner
 from survsel.cox.ridge import fit_ridge
 from survsel.cox.risk_sets import RiskSets
 
@@ -15,7 +15,8 @@ PATH_LENGTH = 44  # down to a hundredth of the first penalty, as in glmnet
 CLEAR_FALL = 3.0  # in cross-validated log-likelihood; the rest of the path hardly ever recovers from it
 TOLERANCE = 1e-7  # per patient: a fit ends when no coefficient's move is worth more log-likelihood than this
 FIXED_RIDGE = 1e-3  # too small to move a fit, but it keeps finite a level that has no event in some fold
-NEWTON_STEPS, SWEEPS = 50, 1000
+STEPS, SWEEPS = 100, 1000
+ENTRANTS = 20  # at a time, since most genes with a large slope are made idle by the first of them that enter
 
 
 class PathPoint(NamedTuple):
@@ -88,7 +89,8 @@ def lasso_path(
         penalty *= STEP
         genes = np.union1d(models.active_genes, np.flatnonzero(slopes.max(axis=0) > threshold))
         while True:
-            design = values.take(genes, axis=1).T / spread[genes, None]
+            design = values.T[genes]
+            design *= scale[genes, None]
             point = models.fit(genes, design, penalty, l1_ratio, tolerance)
             slopes = models.slopes(values, scale)
             missed = np.setdiff1d(np.flatnonzero(slopes.max(axis=0) > penalty * l1_ratio), genes, assume_unique=True)
@@ -115,7 +117,7 @@ class _Models:
 
     def slopes(self, values: np.ndarray, scale: np.ndarray) -> np.ndarray:
         """(samples, p): the size of each gene's gradient, per patient."""
-        slopes = self._residuals.astype(values.dtype) @ values
+        slopes = _products(self._residuals.astype(values.dtype), values.T)
         slopes *= scale
         return np.abs(slopes, out=slopes)
 
@@ -124,103 +126,172 @@ class _Models:
     ) -> PathPoint:
         """Fit every model on ``genes``, which are sorted and include the active ones, with values ``design`` (k, n)."""
         n_fixed = len(self._fixed)
-        design = np.ascontiguousarray(np.concatenate((self._fixed, design)))
+        design = (
+            np.concatenate((self._fixed, design), dtype=np.float32)
+            if n_fixed
+            else design.astype(np.float32, copy=False)
+        )
         is_gene = np.arange(len(design)) >= n_fixed
         coefficients = np.zeros((len(self._samples), len(design)))
         coefficients[:, :n_fixed] = self._fixed_coefficients
         coefficients[:, n_fixed + genes.searchsorted(self.active_genes)] = self._coefficients
-        log_likelihoods = np.empty(len(self._samples))
+        log_likelihoods, scores = np.empty(len(self._samples)), np.empty_like(self._residuals)
         for sample, (rows, sets) in enumerate(self._samples):
             lasso = np.where(is_gene, len(rows) * penalty * l1_ratio, 0.0)
             ridge = np.where(is_gene, len(rows) * penalty * (1 - l1_ratio), FIXED_RIDGE)
-            own, residuals = design.take(rows, axis=1), np.empty(len(rows))
-            log_likelihoods[sample] = _maximise(
-                own, lasso, ridge, sets.arrays, len(rows) * tolerance, coefficients[sample], residuals
-            )
-            self._residuals[sample, rows] = residuals / len(rows)
+            found = coefficients[sample], scores[sample], self._residuals[sample]
+            log_likelihoods[sample] = _maximise(design, rows, lasso, ridge, sets.arrays, len(rows) * tolerance, *found)
+            self._residuals[sample] /= len(rows)
         self._fixed_coefficients, of_genes = coefficients[:, :n_fixed], coefficients[:, n_fixed:]
         active = of_genes.any(axis=0)
         self.active_genes, self._coefficients = genes[active], of_genes[:, active]
-        return PathPoint(penalty, self.active_genes, self._coefficients, coefficients @ design, log_likelihoods)
+        return PathPoint(penalty, self.active_genes, self._coefficients, scores, log_likelihoods)
+
+
+@kernel
+def _products(residuals: np.ndarray, genes: np.ndarray) -> np.ndarray:
+    """``residuals @ genes.T``. For so few rows, BLAS takes longer to rearrange the genes than to multiply them."""
+    products, last = np.empty((len(residuals), len(genes)), genes.dtype), len(genes) - 1
+    for a in range(0, len(genes), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        for sample in range(len(residuals)):
+            of_a = of_b = of_c = of_d = np.float32(0)
+            for row in range(genes.shape[1]):
+                residual = residuals[sample, row]
+                of_a, of_b = of_a + genes[a, row] * residual, of_b + genes[b, row] * residual
+                of_c, of_d = of_c + genes[c, row] * residual, of_d + genes[d, row] * residual
+            products[sample, a], products[sample, b], products[sample, c], products[sample, d] = of_a, of_b, of_c, of_d
+    return products
 
 
 @kernel
 def _maximise(
     design: np.ndarray,
+    rows: np.ndarray,
     lasso: np.ndarray,
     ridge: np.ndarray,
     sets: Sets,
     tolerance: float,
     coefficients: np.ndarray,
+    scores: np.ndarray,
     residuals: np.ndarray,
 ) -> float:
-    """Move ``coefficients`` to the maximum of l(b) - sum(lasso * |b| + ridge * b**2 / 2) by Newton steps.
+    """Move ``coefficients`` to the maximum of l(b) - sum(lasso * |b| + ridge * b**2 / 2) in the patients ``rows``.
 
-    Returns l there, and leaves each patient's observed less expected events in ``residuals``.
+    Returns l there, and leaves every patient's risk in ``scores``, and observed less expected events in ``residuals``.
     """
-    size, patients = design.shape
-    work, scores, last = np.empty((5, patients + 1)), np.empty(patients), np.empty(size)
-    reached, steps, settled = -np.inf, 0, False
-    while True:
-        cost = 0.0
-        for row in range(patients):
-            scores[row] = 0.0
-        for variable in range(size):
-            coefficient = coefficients[variable]
-            if coefficient != 0:
-                add(scores, coefficient, design[variable])
-                cost += lasso[variable] * abs(coefficient) + ridge[variable] * coefficient * coefficient / 2
-        value = evaluate(scores, sets, work)
-        for row in range(patients):
-            residuals[row] = sets[0][row] - work[0, row]
-        steps += 1
-        if settled or steps > NEWTON_STEPS:
-            return value
-        if steps > 1 and not value - cost >= reached - tolerance:  # the step was too long
-            for variable in range(size):
-                coefficients[variable] = (coefficients[variable] + last[variable]) / 2
-            continue
-        reached = value - cost
-        for variable in range(size):
-            last[variable] = coefficients[variable]
-        settled = _descend(design, lasso, ridge, sets, tolerance, coefficients, residuals, work) <= 1
+    size, work = len(design), np.empty((5, len(rows) + 1))
+    value = _evaluate(design, rows, sets, coefficients, scores, residuals, work)
+    for attempt in range(STEPS):
+        slopes = np.dot(design, residuals.astype(np.float32))
+        is_member, excess = (coefficients != 0) | (lasso == 0), np.abs(slopes) - lasso
+        entrants = 0
+        while entrants < ENTRANTS:
+            best = -1
+            for one in range(size):
+                if not is_member[one] and excess[one] > 0 and (best < 0 or excess[one] > excess[best]):
+                    best = one
+            if best < 0 or (attempt > 0 and excess[best] ** 2 < tolerance * len(rows) / 4):
+                break
+            is_member[best], entrants = True, entrants + 1
+        if (attempt > 0 and not entrants) or not is_member.any():
+            break
+        members = np.flatnonzero(is_member)
+        value = _fit(design, members, rows, lasso, ridge, sets, tolerance, coefficients, scores, residuals, work, value)
+    return value
+
+
+@kernel
+def _fit(
+    design: np.ndarray,
+    members: np.ndarray,
+    rows: np.ndarray,
+    lasso: np.ndarray,
+    ridge: np.ndarray,
+    sets: Sets,
+    tolerance: float,
+    coefficients: np.ndarray,
+    scores: np.ndarray,
+    residuals: np.ndarray,
+    work: np.ndarray,
+    value: float,
+) -> float:
+    """The same among the ``members``. The slopes are exact, but one rough curvature serves every step."""
+    size = len(members)
+    weighted, roots = np.empty((size, len(rows)), np.float32), np.sqrt(work[0])
+    for one in range(size):
+        for place in range(len(rows)):
+            weighted[one, place] = design[members[one], rows[place]] * roots[place]
+    curvature, slopes, last = np.dot(weighted, weighted.T), np.empty(size), np.empty(size)
+    cost = _cost(coefficients, lasso, ridge)
+    for _ in range(STEPS):
+        for one in range(size):
+            slopes[one], last[one] = inner(design[members[one]], residuals, len(residuals)), coefficients[members[one]]
+        reached, sweeps = value - cost, _descend(curvature, slopes, members, lasso, ridge, tolerance, coefficients)
+        for _ in range(STEPS):
+            value = _evaluate(design, rows, sets, coefficients, scores, residuals, work)
+            cost = _cost(coefficients, lasso, ridge)
+            if value - cost >= reached - tolerance:
+                break
+            for one in range(size):  # the step was too long
+                coefficients[members[one]] = (coefficients[members[one]] + last[one]) / 2
+        if sweeps <= 1:
+            break
+    return value
+
+
+@kernel
+def _cost(coefficients: np.ndarray, lasso: np.ndarray, ridge: np.ndarray) -> float:
+    cost = 0.0
+    for one in range(len(coefficients)):
+        cost += lasso[one] * abs(coefficients[one]) + ridge[one] * coefficients[one] ** 2 / 2
+    return cost
+
+
+@kernel
+def _evaluate(
+    design: np.ndarray,
+    rows: np.ndarray,
+    sets: Sets,
+    coefficients: np.ndarray,
+    scores: np.ndarray,
+    residuals: np.ndarray,
+    work: np.ndarray,
+) -> float:
+    own = np.empty(len(rows))
+    for row in range(len(scores)):
+        scores[row] = 0.0
+    for one in range(len(design)):
+        if coefficients[one] != 0:
+            add(scores, coefficients[one], design[one])
+    for place in range(len(rows)):
+        own[place] = scores[rows[place]]
+    value = evaluate(own, sets, work)
+    for place in range(len(rows)):
+        residuals[rows[place]] = sets[0][place] - work[0, place]
+    return value
 
 
 @kernel
 def _descend(
-    design: np.ndarray,
+    curvature: np.ndarray,
+    slopes: np.ndarray,
+    members: np.ndarray,
     lasso: np.ndarray,
     ridge: np.ndarray,
-    sets: Sets,
     tolerance: float,
     coefficients: np.ndarray,
-    residuals: np.ndarray,
-    work: np.ndarray,
 ) -> int:
-    """Coordinate descent on the likelihood's exact second-order expansion. Returns the number of sweeps.
-
-    The first sweep visits every variable, and later ones those that have moved or are not zero.
-    """
-    size, patients = design.shape
-    curved, curvature = np.empty((size, patients)), np.empty(size)
+    """Coordinate descent on the quadratic with this curvature and these slopes. Returns the number of sweeps."""
     for sweep in range(SWEEPS):
         largest = 0.0
-        for variable in range(size):
-            if sweep > 0 and curvature[variable] == 0:
-                continue
-            slope, before = inner(design[variable], residuals, patients), coefficients[variable]
-            if sweep == 0:
-                curvature[variable] = 0.0
-                if before == 0 and abs(slope) <= lasso[variable]:
-                    continue
-                curve(design[variable], sets, work, curved[variable])
-                curvature[variable] = max(inner(design[variable], curved[variable], patients), 1e-9)
-            pull = slope + curvature[variable] * before
-            after = np.copysign(max(abs(pull) - lasso[variable], 0.0), pull) / (curvature[variable] + ridge[variable])
-            if after != before:
-                coefficients[variable] = after
-                add(residuals, before - after, curved[variable])
-                largest = max(largest, (curvature[variable] + ridge[variable]) * (after - before) * (after - before))
+        for place in range(len(members)):
+            one, own = members[place], max(curvature[place, place], 1e-9)
+            before, pull = coefficients[one], slopes[place] + own * coefficients[one]
+            coefficients[one] = np.copysign(max(abs(pull) - lasso[one], 0.0), pull) / (own + ridge[one])
+            if coefficients[one] != before:
+                add(slopes, before - coefficients[one], curvature[place])
+                largest = max(largest, (own + ridge[one]) * (coefficients[one] - before) ** 2)
         if largest < tolerance:
             break
     return sweep + 1

@@ -17,8 +17,9 @@ class Scaling(NamedTuple):
         return np.where(np.isnan(standard), 0.0, standard)
 
 
-def standardise_in_place(values: np.ndarray) -> Scaling:
-    """Learn the scaling of float64 ``values`` (n, p), and apply it to them, with 0 for gaps and constant columns."""
+def standardise(values: np.ndarray) -> tuple[np.ndarray, Scaling]:
+    """The standardised values (n, p), with 0 for gaps and constant columns, and their scaling."""
+    values = np.array(values, float)
     center = values.mean(axis=0)
     values -= np.nan_to_num(center)
     gappy = np.isnan(center)
@@ -29,10 +30,4 @@ def standardise_in_place(values: np.ndarray) -> Scaling:
     scale = np.sqrt(np.einsum("ij,ij->j", values, values) / max(len(values) - 1, 1))
     scale = np.where(scale > 1e-12 * np.abs(center), scale, 0.0)
     values /= np.where(scale > 0, scale, np.inf)
-    return Scaling(center, scale)
-
-
-def standardise(values: np.ndarray) -> tuple[np.ndarray, Scaling]:
-    """The standardised values (n, p), and their scaling."""
-    standard = np.array(values, float)
-    return standard, standardise_in_place(standard)
+    return values, Scaling(center, scale)

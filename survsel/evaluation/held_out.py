@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import call
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from survsel.metrics.folds import Fold
-from survsel.workers import run_tasks
+from survsel.workers import is_on_cluster, run_tasks
 
 OURS = "survsel"
 Prepared = TypeVar("Prepared")
@@ -87,9 +89,17 @@ def hold_out(
     n_jobs: int | None,
     progress: str | None = None,
     threads: bool = True,
+    meanwhile: Sequence[Callable[[], object]] = (),
 ) -> list[HeldOut]:
-    """Prepare each split once, and let every method learn from its training rows and predict its test rows."""
-    return run_tasks(_predict_split, splits, (methods, prepare), n_jobs, progress, threads=threads)
+    """Prepare each split once, and let every method learn from its training rows and predict its test rows.
+
+    ``meanwhile`` is work that keeps its own result. Threads do it beside the last splits, so that none stands idle.
+    """
+    if not threads or is_on_cluster():
+        return run_tasks(_predict_split, splits, (methods, prepare), n_jobs, progress, threads=threads)
+    *first, last = (partial(_predict_split, methods, prepare, split) for split in splits)
+    done = run_tasks(call, [*first, *meanwhile[:1], last, *meanwhile[1:]], (), n_jobs, progress, threads=True)
+    return [part for part in done if isinstance(part, HeldOut)]
 
 
 def _predict_split(

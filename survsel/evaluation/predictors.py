@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from survsel.methods.training import NO_GENES, GeneScore, Training
 from survsel.metrics.folds import Fold
 from survsel.model.covariates import code, unseen_levels
 from survsel.model.survival import Baselines, estimate_baselines, survival_at
-from survsel.workers import RandomState
+from survsel.workers import RandomState, cached
 
 WITHOUT_PRIOR = "without_prior"
 RANDOM_LISTS = 40
@@ -34,11 +33,11 @@ class SurvivalFold:
     split: Fold
     with_panels: bool = True
 
-    @cached_property
+    @cached
     def test(self) -> Cohort:
         return self.cohort.among(self.split.test)
 
-    @cached_property
+    @cached
     def training(self) -> Training:
         seen = self.cohort.among(self.split.train)
         for name in set(self.test.studies) - set(seen.studies):
@@ -47,11 +46,11 @@ class SurvivalFold:
             seen = replace(seen, candidates=seen.candidates[is_measured[seen.candidates]])
         return self.like.prepare(seen)
 
-    @cached_property
+    @cached
     def projection(self) -> Projection:
         return self.like.plain_projection(self.training)
 
-    @cached_property
+    @cached
     def _terms(self) -> np.ndarray:
         """The coded covariates of the training patients, then of the test patients."""
         sides = self.training.cohort, self.test
@@ -61,8 +60,8 @@ class SurvivalFold:
         """The gene score and the risk that each signature would give, ordered as `_terms`."""
         training, columns = self.training, [self.training.columns_of(score) for score in scores]
         union = np.unique(np.concatenate(columns))
-        seen, scalings = training.standardised(union)
-        values, found = np.vstack((seen, training.scaled_like(self.test, union, scalings))), []
+        seen, scalings = training.standardised(union, scores[0].per_unit)
+        values, found = np.vstack((seen, training.scaled_like(self.test, union, scalings, scores[0].per_unit))), []
         for score, own in zip(scores, columns, strict=True):
             genes = values.take(union.searchsorted(own), axis=1)
             coefficients, per_unit = training.complete(score, genes[: len(seen)])

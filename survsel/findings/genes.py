@@ -44,7 +44,7 @@ class Genes(Finding):
         if run.training is None or run.signature is None:
             return None
         cohort, genes = run.training.cohort, list(run.signature.genes)
-        tests = gene_table(run.training)
+        tests = gene_table(run.training) if run.gene_tests is None else run.gene_tests
         support = tests.loc[:, :"note"].set_index("gene").loc[genes].reset_index()
         if run.assessment is not None:
             lists = [part.held_out.predictions[OURS].genes or [] for part in run.assessment.parts]

@@ -91,7 +91,7 @@ def _panel_rows(selector: CoxMethod, training: Training) -> pd.DataFrame:
     rows = []
     for size in selector.panels_:
         score = selector.panel_score(training, size)
-        values, scalings = training.standardised(training.columns_of(score))
+        values, scalings = training.standardised(training.columns_of(score), score.per_unit)
         center, scale = scalings.get("", (np.zeros(size), np.ones(size)))
         formula = zip(training.genes_of(score), training.complete(score, values)[0], center, scale, strict=True)
         rows += [(size, *gene, np.nan, size == selector.shortest_panel_) for gene in formula]

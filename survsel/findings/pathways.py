@@ -11,7 +11,7 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from survsel.cox.scaling import standardise_in_place
+from survsel.cox.scaling import standardise
 from survsel.errors import counted
 from survsel.findings.genes import FDR, shown_tests
 from survsel.methods.each_gene import cox_tests, strongest_first
@@ -91,6 +91,6 @@ def set_scores(training: Training, sets: Sequence[Sequence[str]]) -> np.ndarray:
     for part in blocks(len(cohort), len(columns), cells=2**23):  # large, since each adds to all the scores
         scores += members[:, part] @ training.standardised(columns[part]).values.T
     for name in cohort.studies:
-        rows = np.flatnonzero(cohort.study == name)  # one run of the sorted patients
-        standardise_in_place(scores.T[rows[0] : rows[-1] + 1])
+        rows = cohort.study == name
+        scores.T[rows] = standardise(scores.T[rows])[0]
     return scores.T

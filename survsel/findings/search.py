@@ -17,7 +17,7 @@ from survsel.reporting.closing_sections import optimizer_in_words
 from survsel.reporting.finding import Finding, Run, Source, plot_of
 from survsel.reporting.page import Plot, Section, Table
 from survsel.reporting.style import Axes
-from survsel.reporting.wording import BASELINE_WORDS, TRANSFORMS, endpoint_name, in_a_row, number
+from survsel.reporting.wording import BASELINE_WORDS, endpoint_name, in_a_row, number, transform_of
 
 _SETTINGS = {"optimizer", "n_genes", "penalizer", "refine", "population", "iterations", "calibrate", "ties"}
 _TUNING = {"pool_size", "candidates", "median_penalizer"}
@@ -118,10 +118,8 @@ def how_selected(signature: Signature, steps: pd.DataFrame | None = None) -> lis
 
 
 def _preparation(signature: Signature) -> list[str]:
-    transform = signature.preparation.get("transform", "none")
-    opening = (
-        "Each gene was" if transform == "none" else f"Expression was taken as {TRANSFORMS[transform]}, and each gene"
-    )
+    transform = transform_of(signature.preparation)
+    opening = f"Expression was taken as {transform}, and each gene was" if transform else "Each gene was"
     if signature.cohorts or signature.scaling == "cohort":
         return [
             f"{opening} standardised within its cohort, which uses no outcomes. A missing value, or a gene that a "
@@ -209,6 +207,11 @@ def _calibration(settings: Mapping[str, Any]) -> str:
 
 def _model(signature: Signature) -> list[str]:
     sentences = []
+    if signature.is_self_normalising:
+        sentences.append(
+            "The genes were chosen, and their weights on the log values fitted, under the constraint that these sum to "
+            "zero (Altenbuchinger et al. 2017), so the score does not depend on a sample's normalisation."
+        )
     if kept := [*signature.covariates, *as_names(signature.provenance.get("settings", {}).get("include"))]:
         sentences.append(f"The model kept {in_a_row(kept)} without penalty.")
     for term, is_first in zip(signature.terms, is_reference(signature.terms), strict=True):

@@ -94,17 +94,22 @@ def fit_baseline(
     Parameters
     ----------
     name : {"lasso", "elastic_net", "univariate", "ridge"}
-    X, y
-        As in `CoxSelector.fit`.
+        The method to fit.
+    X
+        The training patients, as in `CoxSelector.fit`.
+    y
+        Their outcome. A Dataset brings its own.
     like : CoxSelector, optional
         The selector whose covariates, strata, cohorts and candidates it takes.
     n_genes : int
         The size of the univariate list.
     random_state : int
+        The seed. The same seed gives the same result.
 
     Returns
     -------
     Signature
+        The baseline's frozen formula.
 
     Examples
     --------

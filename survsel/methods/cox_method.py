@@ -14,6 +14,7 @@ from survsel.errors import InputError, require_count
 from survsel.methods.prior import Prior, checked_prior
 from survsel.methods.projection import Projection
 from survsel.methods.selection import LONGEST_LIST, LONGEST_PANEL, Choice, LengthRule, SearchSettings, Sizes, select
+from survsel.methods.self_normalising import Balance
 from survsel.methods.training import GeneScore, Training, freeze
 from survsel.model.signature import Provenance, Signature
 from survsel.objectives.cox import CoxObjective
@@ -50,6 +51,7 @@ class CoxMethod:
     engine: str = "fast"
     ties: str = "efron"
     prior: Any = None
+    self_normalising: bool = False
 
     def roles(self) -> Roles:
         """The roles of X's columns. Bad settings are refused here, before any work is done."""
@@ -57,6 +59,8 @@ class CoxMethod:
         resolve_optimizer(self.optimizer)
         if self.filter_p is not None and not (isinstance(self.filter_p, Real) and 0 < self.filter_p <= 1):
             raise InputError(f"filter_p must be a p-value above 0 and at most 1, not {self.filter_p!r}.")
+        if self.self_normalising and as_names(self.include):
+            raise InputError("A self-normalising list cannot have forced genes. Limit its candidates instead.")
         return Roles(
             covariates=as_names(self.covariates),
             strata=as_names(self.strata),
@@ -74,6 +78,7 @@ class CoxMethod:
         Parameters
         ----------
         X : DataFrame, array, AnnData or Dataset (patients, columns)
+            One row for each patient, with the genes and any covariates and strata.
         y : structured array of (event, time), or DataFrame with those columns
             It can be left out if X is a Dataset, or AnnData with ``event`` and ``time`` in ``obs``.
 
@@ -107,7 +112,7 @@ class CoxMethod:
         self.unique_times_ = np.unique(np.concatenate([training.sets.time, *steps]))
         self.shortest_panel_ = choice.shortest
         names = training.cohort.genes[training.cohort.candidates]
-        self.panels_ = {size: pd.Series(b, names[genes]) for size, (genes, b) in choice.panels.items()}
+        self.panels_ = {size: pd.Series(b, names[genes]) for size, (genes, b, _) in choice.panels.items()}
         return self
 
     def signature_of(self, training: Training, score: GeneScore) -> Signature:
@@ -122,7 +127,8 @@ class CoxMethod:
 
     def panel_score(self, training: Training, size: int) -> GeneScore:
         panel, cohort = self.panels_[size], training.cohort
-        return GeneScore(cohort.candidates.searchsorted(cohort.genes.get_indexer(panel.index)), panel.to_numpy())
+        genes = cohort.candidates.searchsorted(cohort.genes.get_indexer(panel.index))
+        return GeneScore(genes, panel.to_numpy(), per_unit=bool(self.self_normalising and self.cohort))
 
     def panel_signature(self, cohort: Cohort, size: int) -> Signature:
         training = self.prepare(cohort)
@@ -133,7 +139,8 @@ class CoxMethod:
         return self.plain_projection(training).with_prior(getattr(self, "prior_", None))
 
     def plain_projection(self, training: Training) -> Projection:
-        return Projection(training, None if self.penalizer == "auto" else float(self.penalizer), self.engine)
+        penalizer = None if self.penalizer == "auto" else float(self.penalizer)
+        return Projection(training, penalizer, self.engine, Balance.of(training) if self.self_normalising else None)
 
     def choose(self, judge: Projection, random_state: RandomState, with_panels: bool = True) -> Choice:
         """Fit the reference model, screen, search and calibrate. The method itself is not changed."""

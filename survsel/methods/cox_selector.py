@@ -33,18 +33,25 @@ class CoxSelector(CoxMethod, NamedSelector):
     refine : bool
         Improve each of the optimizer's proposals by adding and swapping genes. False runs the optimizer alone.
     random_state : int, Generator or None
+        The seed. The same seed gives the same result.
     pool_size : "auto", int or None
         How many genes screening hands to the search. None searches all of them.
-    population, iterations : int
-        The budget of the search. With ``refine``, it ends sooner once it stalls.
+    population : int
+        How many lists the optimizer keeps at a time.
+    iterations : int
+        The most times that the optimizer renews its lists. With ``refine``, it ends sooner once it stalls.
     calibrate : bool
         Rescale the gene score to agree with what the all-gene model expects in new patients.
-    covariates, strata : str or list of str
-        Columns of X that stay in the model without penalty, and columns whose values get their own baseline.
+    covariates : str or list of str
+        Clinical columns, such as age, that stay in the model without penalty.
+    strata : str or list of str
+        Columns, such as the hospital, each of whose values gets its own baseline hazard.
     cohort : str, optional
         The column that names each patient's cohort. Each is scaled within itself and gets its own baseline.
-    include, candidates : list of str
-        Genes that stay in the list without penalty, and the only genes that may be chosen beside them.
+    include : list of str
+        Genes that are forced into the list, and stay there without penalty.
+    candidates : list of str
+        The only genes that the search may choose from. None of them has to be chosen.
     filter_p : float, optional
         Keep only genes whose own Cox test has a smaller p-value. `validate` repeats the filter inside each fold.
     as_genes : list of str
@@ -59,15 +66,19 @@ class CoxSelector(CoxMethod, NamedSelector):
     engine : {"fast", "lifelines"}
         What scores each proposed subset and fits the coefficients. Local steps always use the compiled solver.
     ties : {"efron", "breslow"}
+        The rule for events at the same time. Breslow's needs the fast engine.
     prior : Series, DataFrame, path, "tcga" or "tcga:TYPE", or a list of these, optional
         Signed z-scores by gene from other patients, positive being worse. The training patients decide how far each
         table is trusted. One that is found to have seen them is left out or refused.
+    self_normalising : bool
+        Make the weights on log values sum to zero, so that a lab needs to measure only the listed genes.
 
     Attributes
     ----------
     genes_ : list of str
         Forced genes first, then by the size of the coefficient.
     signature_ : Signature
+        The frozen formula, which scores new patients.
     panels_ : dict
         For each size of list, the standardised coefficients of the chosen genes.
     shortest_panel_ : int or None
@@ -77,6 +88,7 @@ class CoxSelector(CoxMethod, NamedSelector):
     tuning_ : dict
         What the method settled from the data, and under ``"constants"`` what it did not.
     search_ : SearchResult
+        The best list that the search found, with its history and its cost.
     steps_ : DataFrame
         Apparent penalised log-likelihood after each step.
     notes_ : list of str
@@ -118,6 +130,7 @@ class CoxSelector(CoxMethod, NamedSelector):
         Parameters
         ----------
         X : DataFrame, array or AnnData (n, columns)
+            One row for each patient. Genes, covariates and strata are found by name.
         return_array : bool
             Give the curves' heights at ``unique_times_``, and not functions of time.
 

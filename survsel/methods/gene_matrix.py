@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from survsel.cox.ridge import fit_unpenalised
 from survsel.cox.risk_sets import RiskSets
 from survsel.cox.scaling import Scaling
 from survsel.objectives.cox import CoxLoss, unexplained
+from survsel.workers import cached
 
 LANDMARKS = 256  # patients that the others are compared with, which keeps the cost linear in a large cohort
 CELLS_AT_ONCE = 2**18
@@ -25,7 +25,7 @@ Standardiser = Callable[[np.ndarray], tuple[np.ndarray, dict[str, Scaling]]]
 
 def blocks(patients: int, genes: int, cells: int = CELLS_AT_ONCE) -> list[slice]:
     """Runs of genes that are few enough to copy in full precision."""
-    step = max(cells // patients, 64)
+    step = max(cells // patients, 128)
     return [slice(start, start + step) for start in range(0, genes, step)]
 
 
@@ -108,6 +108,8 @@ class GeneMatrix:
         The share of the gene's variance that is left; 0 for a gene that cannot be used.
     offset : ndarray (n,)
         Risk scores of the model without genes.
+    scaling : Scaling of ndarray (cohorts, p)
+        Each gene's mean and standard deviation in each cohort, as it came.
     """
 
     values: np.ndarray
@@ -116,21 +118,24 @@ class GeneMatrix:
     sets: RiskSets
     fixed: np.ndarray
     offset: np.ndarray
+    scaling: Scaling
 
     @classmethod
     def read(cls, standardised: Standardiser, columns: np.ndarray, sets: RiskSets, fixed: np.ndarray) -> "GeneMatrix":
         """From the ``columns`` of a cohort, a few at a time, so that no float64 copy of it is made."""
         patients, fixed = len(sets), sets.centred(fixed)
-        values = np.empty((patients, len(columns)), np.float32)
-        scales, variance = [], np.ones(len(columns))
+        values = np.empty((len(columns), patients), np.float32).T  # each gene lies together, to be taken quickly
+        each, variance = [], np.ones(len(columns))
         for part in blocks(patients, len(columns)):
             block, scalings = standardised(columns[part])
-            scales.append([scaling.scale for scaling in scalings.values()])
-            if len(fixed) or len(sets.bounds) > 2:
+            each.append(list(scalings.values()))
+            if len(fixed) or len(sets.bounds) - 1 > len(scalings):  # each cohort is centred already
                 block = unexplained(sets.centred(block.T), fixed).T
+            if len(fixed) or len(sets.bounds) > 2:
                 variance[part] = np.einsum("ij,ij->j", block, block) / (patients - 1)
             values[:, part] = block
-        relative = np.array([_relative(in_cohort) for in_cohort in np.hstack(scales)])
+        scaling = Scaling(*np.concatenate(each, axis=2).swapaxes(0, 1))
+        relative = np.array([_relative(in_cohort) for in_cohort in scaling.scale])
         # A gene that some cohorts lack is discounted twice: less is known of it, and a new cohort will have it in full.
         scale = relative.mean(axis=0) * (relative > 0).mean(axis=0)
         usable = (scale > 0) & (variance > 1e-6)
@@ -140,7 +145,7 @@ class GeneMatrix:
             spread /= np.sqrt(np.mean(spread[usable] ** 2))
         values *= spread.astype(np.float32)
         offset = fit_unpenalised(sets, fixed).fixed @ fixed
-        return cls(values, spread, variance * usable, sets, fixed, offset)
+        return cls(values, spread, variance * usable, sets, fixed, offset, scaling)
 
     @property
     def usable(self) -> np.ndarray:
@@ -151,11 +156,11 @@ class GeneMatrix:
     def n_usable(self) -> int:
         return int(np.count_nonzero(self.variance))
 
-    @cached_property
+    @cached
     def factors(self) -> Factors:
         return principal_factors(self.values, self.spread, FACTORS)
 
-    @cached_property
+    @cached
     def unique_variance(self) -> np.ndarray:
         """The part of each gene's variance that it is not expected to share with others in new patients."""
         loadings = self.factors.loadings

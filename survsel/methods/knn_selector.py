@@ -21,19 +21,26 @@ class KNNSelector(ClassifierMixin, NamedSelector):
     Parameters
     ----------
     optimizer : str, Optimizer or generator function
+        A name in ``OPTIMIZERS``, or your own.
     max_features : int, optional
         The size limit.
     n_neighbors : int
+        How many of the nearest samples vote on a class.
     error_weight : float
         The rest of the loss is the share of features selected.
-    population, iterations : int
+    population : int
+        How many lists the optimizer keeps at a time.
+    iterations : int
+        How many times the optimizer renews its lists.
     random_state : int, Generator or None
+        The seed. The same seed gives the same result.
 
     Attributes
     ----------
     features_ : list of str
         The selected columns.
     classes_ : array
+        The class labels, in sorted order.
     search_ : SearchResult
         Its loss steered the search and is optimistic. Cross-validate the whole selector for an honest figure.
 

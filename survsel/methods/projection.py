@@ -1,7 +1,6 @@
 """How well lists reproduce the reference model: screening, their likelihood, calibration, and stand-ins for a gene."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +11,10 @@ from survsel.methods.gene_matrix import GeneMatrix
 from survsel.methods.informed import Informed, inform
 from survsel.methods.prior import Prior
 from survsel.methods.reference import Reference, fit_reference
+from survsel.methods.self_normalising import Balance, BalancedLoss
 from survsel.methods.training import GeneScore, Training
 from survsel.objectives.cox import CoxLoss
+from survsel.workers import cached
 
 POOL_SIZE = 40  # twice the longest list; a larger pool is filled with the runners-up of the last step
 # Shares of the variance that the longest list reproduces. At a C of 0.7, a share of 0.01 is worth about 0.001 of C.
@@ -48,16 +49,21 @@ class Screening(NamedTuple):
         return 1 + int(np.argmax(reproduced >= PANEL_SHARE * reproduced[-1]))
 
 
-def screen(matrix: GeneMatrix, target: np.ndarray, ridge: np.ndarray, count: int) -> Screening:
+def screen(
+    matrix: GeneMatrix, target: np.ndarray, ridge: np.ndarray, count: int, shift: np.ndarray | None = None
+) -> Screening:
     """Choose ``count`` genes, each for what it adds to the earlier ones in reproducing a score in new patients.
 
-    ``target`` (p,) is each gene's covariance with that score.
+    ``target`` (p,) is each gene's covariance with that score. A ``shift`` (p,) is one more factor, of pure noise.
     """
-    loadings, events = matrix.factors.loadings, matrix.sets.event.sum()
+    loadings, trust, events = matrix.factors.loadings, matrix.factors.trust, matrix.sets.event.sum()
+    if shift is not None:
+        loadings, trust = np.vstack((loadings, shift), dtype=np.float32), np.append(trust, np.float32(1))
+        ridge = ridge + events * shift**2
     # Given the genes chosen so far: each gene's covariance with the score, its variance, and the factors' covariance.
     covariance = target.astype(np.float32)
     variance = np.where(matrix.variance > 0, matrix.variance + ridge / events, np.inf).astype(np.float32)
-    unknown = np.diag(matrix.factors.trust)
+    unknown = np.diag(trust)
     chosen, gains = [], []
     for _ in range(min(POOL_SIZE, matrix.n_usable)):
         merit = covariance * covariance / variance - np.isinf(variance)
@@ -89,15 +95,16 @@ class Projection:
     """The Cox likelihood with each patient's event replaced by the events that the reference model expects of them.
 
     The list that maximises it predicts most like the reference model. With a ``penalizer``, it is instead the
-    likelihood of the observed events under lifelines' plain ridge.
+    likelihood of the observed events under lifelines' plain ridge. With a ``balance``, the list is self-normalising.
     """
 
     training: Training
     penalizer: float | None
     engine: str
+    balance: Balance | None = None
     informed: Informed | None = None
 
-    @cached_property
+    @cached
     def reference(self) -> Reference:
         return fit_reference(self.training.matrix) if self.informed is None else self.informed.reference
 
@@ -109,14 +116,19 @@ class Projection:
         tables = prior.z.reindex(cohort.genes[cohort.candidates])
         return replace(self, informed=inform(self.training.matrix, self.reference, tables))
 
-    @cached_property
+    @cached
     def ridge(self) -> np.ndarray:
         """The penalty of every candidate."""
         if self.penalizer is None:
-            return shrinkage(self.training.matrix, self.reference.probability)
+            return self._shrinkage
         return np.full(len(self.training.matrix.spread), self.penalizer * len(self.training.sets))
 
-    @cached_property
+    @cached
+    def _shrinkage(self) -> np.ndarray:
+        ridge = shrinkage(self.training.matrix, self.reference.probability)
+        return ridge if self.balance is None else ridge + self.balance.penalty
+
+    @cached
     def sets(self) -> RiskSets:
         sets = self.training.sets
         if self.penalizer is not None:
@@ -124,7 +136,7 @@ class Projection:
         scores = FITTED_SHARE * self.reference.fitted + (1 - FITTED_SHARE) * self.reference.left_out
         return sets.with_events(sets.evaluate(scores)[1])
 
-    @cached_property
+    @cached
     def _target(self) -> np.ndarray:
         return self.training.matrix.covariance(self.reference.coefficients)
 
@@ -132,10 +144,12 @@ class Projection:
         """The ``count`` genes that together best reproduce the reference model, whatever the penalizer."""
         matrix = self.training.matrix
         target = self._target if self.informed is None else self._target + self.informed.favour
-        return screen(matrix, target, shrinkage(matrix, self.reference.probability), count)
+        return screen(matrix, target, self._shrinkage, count, None if self.balance is None else self.balance.shift)
 
     def loss(self, genes: np.ndarray, weight: float = 1.0) -> CoxLoss:
         """The loss over masks of these candidates, in full precision."""
+        if self.balance is not None:
+            return BalancedLoss(self.training, self.sets, genes, self.ridge[genes], self.balance, self.engine, weight)
         values = self.training.standardised(self.training.cohort.candidates[genes]).values.T
         return CoxLoss(self.sets, values, self.ridge[genes], self.training.fixed, self.engine, weight)
 
@@ -144,7 +158,10 @@ class Projection:
         coefficients = loss.fit(mask).genes
         slope = self._slope(pool[mask], coefficients) if calibrate else 1.0
         order = np.argsort(-np.abs(coefficients), kind="stable")
-        return GeneScore(pool[mask][order], slope * coefficients[order]), slope
+        score = GeneScore(pool[mask][order], slope * coefficients[order])
+        if self.balance is not None and self.training.cohort.roles.cohort:
+            score = GeneScore(score.genes, score.coefficients / self.balance.scale[score.genes], per_unit=True)
+        return score, slope
 
     def _slope(self, genes: np.ndarray, coefficients: np.ndarray) -> float:
         """The expected slope of the reference model's score on this one in new patients, shrunk for weak evidence."""

@@ -93,7 +93,10 @@ def select(judge: Projection, sizes: Sizes, settings: SearchSettings, calibrate:
             f"n_genes={forced + sizes.longest} cannot be reached: there are only {longest} distinct, varying genes to "
             "choose from. Ask for fewer, or widen the pool or the candidates."
         )
-    size = screened.length(longest) if sizes.rule == "auto" else longest
+    fewest = 1 if judge.balance is None else 2
+    if min(longest, sizes.panel if isinstance(sizes.panel, int) else longest) < fewest:
+        raise InputError("A self-normalising list needs at least two genes.")
+    size = max(screened.length(longest), fewest) if sizes.rule == "auto" else longest
     loss = judge.loss(pool, UNLIMITED_WEIGHT if sizes.rule == "unlimited" else 1.0)
 
     shortest = None
@@ -103,7 +106,7 @@ def select(judge: Projection, sizes: Sizes, settings: SearchSettings, calibrate:
     else:
         found = _search_alone(loss, size, longest, sizes.rule, settings)
     if settings.refine and sizes.rule != "unlimited":
-        shortest = screened.shortest(longest)
+        shortest = max(screened.shortest(longest), fewest)
         if sizes.panel is not None:
             size = min(sizes.panel, longest) if isinstance(sizes.panel, int) else shortest
         if size < longest:
@@ -113,7 +116,7 @@ def select(judge: Projection, sizes: Sizes, settings: SearchSettings, calibrate:
     score, slope = judge.gene_score(loss, pool, list(found.steps.values())[-1], calibrate)
     panels = {}
     if with_panels and found.panels:
-        for count, mask in enumerate(found.panels, forced + 1):
+        for count, mask in enumerate(found.panels[fewest - 1 :], forced + fewest):
             panels[count] = judge.gene_score(loss, pool, mask, calibrate)[0]
         panels[forced + len(score.genes)] = score
     return Choice(

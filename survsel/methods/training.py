@@ -1,7 +1,6 @@
 """Patients to learn from, prepared once for every method, and how a gene score learnt on them becomes a signature."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +10,10 @@ from survsel import __version__
 from survsel.cohort.chance import evenly
 from survsel.cohort.cohort import Cohort
 from survsel.cohort.outcome import Outcome
+from survsel.cox.columns import standardised_columns
 from survsel.cox.ridge import fit_ridge, fit_unpenalised
 from survsel.cox.risk_sets import RiskSets
-from survsel.cox.scaling import Scaling, standardise, standardise_in_place
+from survsel.cox.scaling import Scaling, standardise
 from survsel.errors import InputError, listed
 from survsel.methods.gene_matrix import GeneMatrix, passes_filter
 from survsel.metrics.cox_model import cox_model
@@ -22,6 +22,7 @@ from survsel.model.fingerprints import Fingerprints
 from survsel.model.rounding import rounded_baselines, rounded_cutoffs
 from survsel.model.signature import FEWEST_TO_SCALE, Provenance, Signature, TrainingCohort
 from survsel.model.survival import Baseline
+from survsel.workers import cached
 
 FEWEST_EVENTS = 5
 # A fit has run away if one variable alone puts patients this many log hazards apart; it then gets a weak normal prior.
@@ -82,7 +83,7 @@ class Training:
             if term.level is not None and term.center < 1 and not self.sets.event[values > 0].any():
                 self.notes.append(f"No patient with {term.name} has an event.")
 
-    @cached_property
+    @cached
     def matrix(self) -> GeneMatrix:
         """Every candidate, prepared for tuning and screening."""
         if len(self.fixed) and not fit_unpenalised(self.sets, self.fixed).log_likelihood < -1e-3:
@@ -97,16 +98,19 @@ class Training:
             return matrix
         return replace(matrix, variance=matrix.variance * passes_filter(matrix, self.filter_p))
 
-    @cached_property
-    def _studies(self) -> dict[str, slice]:
-        """Strata are numbered by cohort first, so each cohort is one run of the sorted patients."""
-        names, starts, sizes = np.unique(self.cohort.study, return_index=True, return_counts=True)
-        return {name: slice(start, start + size) for name, start, size in zip(names, starts, sizes, strict=True)}
+    @cached
+    def _studies(self) -> tuple[list[str], np.ndarray]:
+        """Their names and bounds. Strata are numbered by cohort first, so each is one run of the sorted patients."""
+        names, starts = np.unique(self.cohort.study, return_index=True)
+        return list(names), np.append(starts, len(self.cohort))
 
-    def standardised(self, columns: np.ndarray) -> Standardised:
-        """These columns of the cohort's matrix."""
-        values = self.cohort.values(columns)
-        return Standardised(values, {name: standardise_in_place(values[rows]) for name, rows in self._studies.items()})
+    def standardised(self, columns: np.ndarray, per_unit: bool = False) -> Standardised:
+        """These columns of the cohort's matrix. With ``per_unit``, they are only centred."""
+        names, bounds = self._studies
+        values, centers, scales = standardised_columns(self.cohort.matrix, self.cohort.rows, columns, bounds)
+        if per_unit:
+            values, scales = values * np.repeat(scales, np.diff(bounds), axis=0).T, np.ones_like(scales)
+        return Standardised(values.T, dict(zip(names, map(Scaling, centers, scales), strict=True)))
 
     def genes_of(self, score: GeneScore) -> list[str]:
         """The names of the forced genes, then of the score's."""
@@ -125,7 +129,7 @@ class Training:
         n_terms = len(fixed) - forced
         return np.append(fixed[n_terms:], score.coefficients), self._per_unit(fixed[:n_terms])
 
-    @cached_property
+    @cached
     def clinical_terms(self) -> list[Term]:
         """The terms, with the coefficients of the model without genes."""
         alone = self._per_unit(self._fit_fixed(self.fixed[: self._estimated.sum()], None))

@@ -84,8 +84,13 @@ class Signature:
     Attributes
     ----------
     genes : list of str
-    coefficients, centers, scales : ndarray (genes,)
-        A missing value takes the centre, which is the training mean.
+        The genes of the formula.
+    coefficients : ndarray (genes,)
+        Each gene's log hazard ratio for one unit of its scaled value.
+    centers : ndarray (genes,)
+        What is subtracted from each gene: its training mean, which also stands in for a missing value.
+    scales : ndarray (genes,)
+        What each gene is then divided by: its standard deviation in training.
     terms : list of Term
         The covariates.
     strata : list of str
@@ -96,8 +101,10 @@ class Signature:
         The median training risk. Above it, a patient is in the high-risk group.
     tertiles : (float, float) or None
         The cut-offs of three risk groups.
-    gene_cutoff, gene_tertiles
-        The same for the gene score, without the covariates.
+    gene_cutoff : float or None
+        The median training gene score, which leaves the covariates out.
+    gene_tertiles : (float, float) or None
+        The cut-offs of three groups by the gene score.
     scaling : {"training", "cohort", "as written"}
         Whether values are scaled as in training, are first standardised within their own cohort, or enter a
         published formula as they are.
@@ -105,8 +112,10 @@ class Signature:
         If there is a competing event, its risk is this times the gene score, plus the covariates' own terms for it.
     origin : Origin
         The training cohort's name, endpoint, time unit and transform.
-    cohort_column, cohorts
-        With several training cohorts, the column that names them, and what is particular to each.
+    cohort_column : str or None
+        With several training cohorts, the column that names them.
+    cohorts : dict
+        The size, scaling and baseline hazard of each of several training cohorts.
 
     Examples
     --------
@@ -148,12 +157,15 @@ class Signature:
         ----------
         coefficients : dict
             Each gene's weight.
-        centers, scales : dict, optional
-            What is subtracted from each gene, and what it is then divided by. Without them, values enter as they are.
+        centers : dict, optional
+            What is subtracted from each gene; by default nothing.
+        scales : dict, optional
+            What each gene is then divided by; by default 1.
 
         Returns
         -------
         Signature
+            The formula, ready for `apply`.
         """
         genes = list(coefficients.keys())
         scaling: Literal["training", "as written"] = "training"
@@ -183,6 +195,7 @@ class Signature:
         Parameters
         ----------
         path : path
+            The file to write.
         with_patients : bool
             Also write, beside it, the private file by which `apply` recognises training patients on any scale:
             ``signature.patients.json`` for ``signature.json``. Without it, a signature of version 1 or 2 keeps only
@@ -326,6 +339,7 @@ class Signature:
         Parameters
         ----------
         X : DataFrame, array or AnnData (n, columns)
+            One row for each patient. Genes, covariates and strata are found by name.
         times : float or list of float
             In the training unit, and within the training follow-up.
         scaling : {"auto", "cohort"}

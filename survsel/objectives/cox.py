@@ -37,6 +37,7 @@ class CoxLoss:
         weight: float = 1.0,
     ):
         self.sets, self.ridge, self.engine, self.weight = sets, ridge, engine, weight
+        self.solve = fit_ridge if engine == "fast" else fit_with_lifelines
         self.n_features, self.n_samples = len(genes), len(sets)
         self.null_log_likelihood = sets.evaluate(np.zeros(len(sets)))[0]
         if self.null_log_likelihood > -1e-9:
@@ -48,8 +49,7 @@ class CoxLoss:
 
     def fit(self, mask: np.ndarray) -> Fit:
         """The model of one mask, on the standardised scale."""
-        solve = fit_ridge if self.engine == "fast" else fit_with_lifelines
-        return solve(self.sets, self.genes[mask], self.ridge[mask], self.fixed)
+        return self.solve(self.sets, self.genes[mask], self.ridge[mask], self.fixed)
 
     def log_likelihood(self, masks: np.ndarray) -> np.ndarray:
         """lifelines' penalised ``log_likelihood_`` for each mask; NaN where the fit fails."""
@@ -148,6 +148,7 @@ class CoxObjective:
         X : DataFrame or array (n, n_genes)
             Gaps take the gene's mean.
         y : structured array (n,) of (event, time)
+            Whether each patient had the event, and when it came or follow-up ended.
         covariates : DataFrame or array (n, f), optional
             In every model, without penalty.
         strata : array (n,), optional

@@ -65,8 +65,8 @@ class Run:
         What was fitted here, its patients in the user's order, and the same made ready for survsel's methods.
     scored : dict
         The new cohorts of `apply`.
-    shuffles : DataFrame
-        The figures of each run of a permutation test.
+    shuffles, gene_tests : DataFrame
+        The figures of each run of a permutation test, and each gene's own test if that was made beside the folds.
     notes : list of str
         A finding adds what it had to do on the way.
     found : list of Finding
@@ -86,6 +86,7 @@ class Run:
     scored: Mapping[str, Scored] = field(default_factory=dict)
     assessment: Assessment | None = None
     shuffles: pd.DataFrame | None = None
+    gene_tests: pd.DataFrame | None = None
     p_values: dict[str, float] = field(default_factory=dict)
     gene_sets: Mapping[str, Sequence[str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)

@@ -31,8 +31,13 @@ class Result:
     Attributes
     ----------
     verdict : Verdict
-    warnings, findings, notes : list of str
-        What may undermine the result, what the figures show, and what was done on the way.
+        The opening sentences, which say what the evidence supports.
+    warnings : list of str
+        What may undermine the result.
+    findings : list of str
+        What the figures show.
+    notes : list of str
+        What was done on the way.
     highlights : list of str
         Those of the findings that the first screen shows, beside the verdict and the `overview`.
     advice : str

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from survsel.cox.columns import standardised_columns
 
+from survsel.cox.columns import standardised_columns
 from survsel.cox.scaling import standardise
 
 

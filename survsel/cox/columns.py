@@ -1,0 +1,45 @@
+"""Columns of a large matrix, gathered and standardised in one pass. The result is that of `standardise`."""
+
+import numpy as np
+
+from survsel.compiling import kernel
+
+ROWS_AT_ONCE = 128  # where a patient's values lie together; so many stay in the processor's cache
+
+
+@kernel
+def standardised_columns(
+    matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, bounds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values (k, n), standardised within each run of ``rows`` between ``bounds``, and the centres and scales."""
+    values = np.empty((len(columns), len(rows)))
+    centers, scales = np.empty((len(bounds) - 1, len(columns))), np.empty((len(bounds) - 1, len(columns)))
+    step = ROWS_AT_ONCE if matrix.strides[1] < matrix.strides[0] else max(len(rows), 1)
+    for first in range(0, len(rows), step):
+        some = rows[first : first + step]
+        for column in range(len(columns)):
+            source, target = matrix[:, columns[column]], values[column, first:]
+            for place in range(len(some)):
+                target[place] = source[some[place]]
+    for column in range(len(columns)):
+        for run in range(len(bounds) - 1):
+            centers[run, column], scales[run, column] = _standardise(values[column, bounds[run] : bounds[run + 1]])
+    return values, centers, scales
+
+
+@kernel
+def _standardise(values: np.ndarray) -> tuple[float, float]:
+    total, known, squares = 0.0, 0.0, 0.0
+    for place in range(len(values)):
+        total += 0.0 if np.isnan(values[place]) else values[place]
+        known += 0.0 if np.isnan(values[place]) else 1.0
+    center = total / max(known, 1.0)
+    for place in range(len(values)):
+        values[place] = 0.0 if np.isnan(values[place]) else values[place] - center
+        squares += values[place] * values[place]
+    scale = np.sqrt(squares / max(len(values) - 1, 1))
+    scale = scale if scale > 1e-12 * abs(center) else 0.0
+    factor = 1 / scale if scale > 0 else 0.0
+    for place in range(len(values)):
+        values[place] *= factor
+    return center, scale
