@@ -5,7 +5,7 @@ from importlib import import_module
 
 from survsel.workers import one_thread
 
-SUBJECTS = ["scoring", "knn", "optimizers", "selection", "reading", "commands", "scale", "release"]
+SUBJECTS = ["scoring", "knn", "optimizers", "selection", "reading", "commands", "scale", "features", "release"]
 
 
 def duration(seconds: float | None) -> str:

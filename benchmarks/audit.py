@@ -188,14 +188,17 @@ def simulate(setting: Setting, seed: int, truth: pd.DataFrame | None, signature:
         column = "cohort" if len(cohorts) > 1 else None
         X = X.assign(cohort=np.repeat(list(cohorts), setting.sizes)) if column else X
         options = {"adjust": ["age"], "by": "treatment", "baselines": {"rival": "rival"}, "times": [HORIZON]}
-        options |= {"permutations": setting.permutations, "repeats": 1 if setting.permutations else 3}
+        options |= {
+            "permutations": setting.permutations,
+            **({"folds": 2, "repeats": 1} if setting.permutations else {}),
+        }
         result = validate(_selector(setting, cohort=column), X, y, n_jobs=1, progress=False, **options)
         frozen = replace(result.signature, cohorts={}, cohort_column=None, fingerprints=Fingerprints())
         if column:  # the genes of a further cohort have this scale
             scales = np.where(np.isin(frozen.genes, X.columns[:5]), np.sqrt(2), 1.0)
             frozen = replace(frozen, scaling="training", scales=scales)
-        true = _true(setting, frozen, setting.effect, LARGE // 5, GENES)
-    for name, _, lower, upper in figures(result):
+        true = {} if setting.permutations else _true(setting, frozen, setting.effect, LARGE // 5, GENES)
+    for name, _, lower, upper in () if setting.permutations else figures(result):
         if pd.notna(lower) and pd.notna(true.get(name)):
             rows.append((name, lower <= true[name] <= upper, upper - lower))
     return rows + [(name, claimed, np.nan) for name, claimed in claims(result, setting)]
@@ -229,6 +232,6 @@ def table(results: pd.DataFrame) -> str:
 if __name__ == "__main__":
     found = []
     for name in sys.argv[2:] or SETTINGS:
-        found.append(audit(name, int(sys.argv[1]) if sys.argv[1:] else 1000, n_jobs=-1))
+        found.append(audit(name, int(sys.argv[1]) if sys.argv[1:] else 400, n_jobs=-1))
         print(found[-1].round(3).to_csv(), file=sys.stderr, flush=True)
     print(table(pd.concat(found)))

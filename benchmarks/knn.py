@@ -49,6 +49,15 @@ def scoring_row(n_rows: int, n_masks: int) -> Row:
     return Row(task, "scikit-learn", best_time(lambda: loss(masks)) / n_masks, best_time(theirs) / n_masks)
 
 
+def single_row() -> Row:
+    """The least favourable case: one subset a call, beside a model that is already fitted and only finds neighbours."""
+    X, y = make_classification(250, 50, n_informative=10, random_state=0)
+    X, mask = minmax_scale(X), np.arange(50) < 25
+    loss, model = KNNObjective().bind(X, y), KNeighborsClassifier(5, algorithm="brute").fit(X[:, mask], y)
+    ours, theirs = (best_time(call, 200) for call in (lambda: loss(mask[None]), model.kneighbors))
+    return Row("One KNN score, 250 rows, 25 of 50 features", "a bare `kneighbors`", ours, theirs)
+
+
 def search_row(python: str, X: np.ndarray, y: np.ndarray) -> Row:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "data.npz")
@@ -69,6 +78,7 @@ def search_row(python: str, X: np.ndarray, y: np.ndarray) -> Row:
 def rows() -> Iterator[Row]:
     yield scoring_row(250, 100)
     yield scoring_row(4000, 10)
+    yield single_row()
     if python := os.environ.get("MAFESE_PYTHON"):
         yield search_row(python, *load_breast_cancer(return_X_y=True))
         yield search_row(python, *make_classification(2000, 40, n_informative=10, random_state=0))

@@ -1,6 +1,8 @@
-"""Whole commands beside the last release, which git supplies. The two take turns, and each keeps its best time."""
+"""Commands and large validations beside the last release, which git supplies. The two take turns, warm."""
 
+import os
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +10,27 @@ from tempfile import TemporaryDirectory
 from benchmarks.running import SOURCE, seconds, write_cohort
 from benchmarks.timing import Row
 
-RELEASE, COMMIT = "0.1.0", "a8f697d"
+RELEASE, COMMIT = "0.2.0", "81cd2d4"
+VALIDATE = """
+import resource, time
+import numpy as np
+from benchmarks.cohorts import simulated
+from survsel import CoxSelector, validate
+validate(CoxSelector(), *simulated(100, 200, 1), repeats=1)
+X, y = simulated({patients}, 20_000, 11)
+if {cohorts}:
+    X["cohort"] = np.arange({patients}) * {cohorts} // {patients}
+start = time.perf_counter()
+validate(CoxSelector(cohort="cohort" if {cohorts} else None, n_genes={genes!r}), X, y)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
+"""
+
+
+def validated(source: Path, **sizes: object) -> tuple[float, float]:
+    """Seconds, and the process's peak memory in GB."""
+    command, env = [sys.executable, "-c", VALIDATE.format(**sizes)], os.environ | {"PYTHONPATH": str(source)}
+    elapsed, memory = subprocess.run(command, cwd=source, env=env, check=True, stdout=subprocess.PIPE).stdout.split()
+    return float(elapsed), float(memory)
 
 
 def rows() -> Iterator[Row]:
@@ -20,9 +42,20 @@ def rows() -> Iterator[Row]:
         for task, line, turns in (
             ("`select`, `dlbcl`", "select --dataset dlbcl --out {}-dlbcl", 4),
             ("`select`, text files of 500 x 20,000", f"select {training} --out {{}}-a", 2),
-            ("`apply`, text files of 500 x 20,000", f"apply {{0}}-a {new} --out {{0}}-b", 4),
+            ("`apply`, text files of 500 x 20,000", f"apply {{0}}-a {new} --out {{0}}-b", 3),
             ("`select --permutations 49`, `dlbcl`", "select --dataset dlbcl --permutations 49 --out {}-shuffled", 1),
         ):
             sides = (line.format("ours"), folder, SOURCE), (line.format("theirs"), folder, released)
             ours, theirs = zip(*([seconds(*side) for side in sides] for _ in range(turns)), strict=True)
             yield Row(task, RELEASE, min(ours), min(theirs))
+        for task, patients, cohorts, genes in (
+            ("500 x 20,000, `n_genes=100`", 500, 0, 100),
+            ("20 cohorts of 200 x 20,000", 4000, 20, "auto"),
+            ("10,000 x 20,000", 10_000, 0, "auto"),
+        ):
+            ours, theirs = (
+                validated(side, patients=patients, cohorts=cohorts, genes=genes) for side in (SOURCE, released)
+            )
+            yield Row(
+                f"`validate`, {task}, in {ours[1]:.1f} GB", f"{RELEASE}, in {theirs[1]:.1f} GB", ours[0], theirs[0]
+            )

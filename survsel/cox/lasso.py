@@ -283,7 +283,7 @@ def _descend(
     coefficients: np.ndarray,
 ) -> int:
     """Coordinate descent on the quadratic with this curvature and these slopes. Returns the number of sweeps."""
-    for sweep in range(SWEEPS):
+    for sweep in range(1, SWEEPS):
         largest = 0.0
         for place in range(len(members)):
             one, own = members[place], max(curvature[place, place], 1e-9)
@@ -293,5 +293,5 @@ def _descend(
                 add(slopes, before - coefficients[one], curvature[place])
                 largest = max(largest, (own + ridge[one]) * (coefficients[one] - before) ** 2)
         if largest < tolerance:
-            break
-    return sweep + 1
+            return sweep
+    return SWEEPS
