@@ -75,7 +75,7 @@ def test_a_cluster_runs_every_task_and_is_sent_the_cohort_once(workers):
         time.sleep(0.02)
         return cohort, number, os.getpid()
 
-    options = {"n_workers": workers, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {"n_workers": workers, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.Client(**options), joblib.parallel_config(backend="dask"):
         cohorts, numbers, processes = zip(*run_tasks(task, range(30), (Cohort(),), -1, threads=True), strict=True)
     assert (set(cohorts), numbers) == ({"cohort"}, tuple(range(30)))

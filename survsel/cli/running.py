@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -83,8 +84,12 @@ def cluster(scheduler: str | None) -> Iterator[None]:
 
 
 def show_reading(datasets: Iterable["Dataset"]) -> None:
-    """A line for each cohort. Its warnings and notes come with the result, and the rest is in the report."""
-    click.echo("\n".join(line for data in datasets for line in data.brief) + "\n")
+    """A line for each cohort, with what is not routine. Warnings come with the result, and the rest in the report."""
+    for data in datasets:
+        for cohort in data.cohorts.values() or [data]:
+            lines = [*cohort.brief, *(f"Note: {note}" for note in cohort.account.notes)]
+            click.echo("\n".join(fill(line, 110, subsequent_indent="  ", break_on_hyphens=False) for line in lines))
+    click.echo()
 
 
 def add_report(result: Any, folder: Path, data: Any, options: dict[str, Any]) -> str:

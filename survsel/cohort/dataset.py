@@ -190,6 +190,8 @@ class Dataset:
             rivals = f", with {counted(self.competing.sum(), 'competing event')}" if self.competing.any() else ""
             parts.append(f"{endpoint} in {origin.time_unit or 'an unknown unit'}{rivals}")
         parts.append(described(self.preparation))
+        if left_out := sum(self.account.exclusions.values()):
+            parts.append(f"{counted(left_out, 'sample')} left out (see `survsel inspect`)")
         return [f"{self.name}: {'; '.join(parts)}."]
 
     def subset(self, kept: np.ndarray) -> "Dataset":

@@ -222,7 +222,8 @@ def _on_log_scale(cohort: Cohort, replay: Preparation | None, only_scored: bool,
             preparation = transform_in_place(values, is_gene, transform, replay, cohort.roles.transform != "auto")
             if values is not matrix:
                 matrix[study.rows] = values
-            cohort.account.note(f"Applied {described(preparation)}{name and f' to {name}'}, {why}.")
+            tell = cohort.account.say if is_own else cohort.account.note  # a file's summary line names its transform
+            tell(f"Applied {described(preparation)}{name and f' to {name}'}, {why}.")
         elif is_own:
             cohort.account.say(f"Applied no transform, {why or 'as the values look logged already'}.")
         preparations.append(preparation)

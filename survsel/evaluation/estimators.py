@@ -46,7 +46,7 @@ class Estimator:
 
     def fit(self, cohort: Cohort) -> Any:
         outcome = cohort.outcome  # only survsel's own selector knows what to do with competing events
-        is_ours = isinstance(_last_step(self.estimator), CoxMethod) and outcome.competing.any()
+        is_ours = isinstance(_last_step(self.estimator), CoxMethod) and bool(outcome.competing.any())
         y = outcome.as_array(with_competing=is_ours)
         return clone(self.estimator).fit(self.take(cohort.rows), y)
 

@@ -27,13 +27,13 @@ from survsel.reporting.finding import Finding
 # In the order of their sentences, sections and rows.
 FINDINGS: list[type[Finding]] = [
     Scoring,
-    Hazards,
     Accuracy,
     RiskGroups,
     Cohorts,
     AddedValue,
     Subgroups,
     Treatment,
+    Hazards,
     Calibration,
     Batches,
     Candidates,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from survsel.cohort.outcome import Outcome
 from survsel.metrics.cox_model import cox_model, per_sd, proportional_hazards
-from survsel.model.covariates import code, complete_design, is_reference, learn_terms
+from survsel.model.covariates import code, is_reference, learn_terms
 from survsel.reporting.finding import Finding, Run
 from survsel.reporting.page import Section, Table
 from survsel.reporting.wording import TERM_NAMES, duration, evaluation_of, p_equals, p_value, with_interval
@@ -32,9 +32,7 @@ class Hazards(Finding):
             return None
         terms = run.signature.terms if run.signature and not run.settings.genes_only else []
         others = [name for name in run.adjust if name not in {term.covariate for term in terms}]
-        if assessed and others:
-            patients.require_facts(others)
-            complete_design(patients.facts[others])  # refuses a column of names
+        if assessed:
             terms = terms + learn_terms(patients.facts, others)
         fitted = [term for term, is_first in zip(terms, is_reference(terms), strict=True) if not is_first]
         values = np.column_stack((score, code(patients.clinical, terms)[:, ~is_reference(terms)]))

@@ -53,7 +53,7 @@ class Panels(Finding):
         found.panels["frequency"] = found.panels["gene"].map(assessed.frequencies()).fillna(0.0)
         found.panels = found.panels.merge(found.size_curve.rename(columns={"estimate": "harrell_c"}), how="left")
         has_signal = side(assessed.estimate(assessed.across_parts(OURS, HARRELL)), 0.5) > 0
-        adds = all(clause.tone == "found" for finding in run.found for clause in finding.clauses())
+        adds = all(clause.tone != "doubtful" for finding in run.found for clause in finding.clauses())
         found.panels["recommended"] &= has_signal and adds
         return found
 

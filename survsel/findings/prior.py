@@ -9,7 +9,7 @@ from survsel.errors import about
 from survsel.evaluation.held_out import OURS
 from survsel.evaluation.matching import Matched
 from survsel.methods.prior import require_unseen
-from survsel.reporting.finding import Finding, Run
+from survsel.reporting.finding import Finding, Run, Verdict
 from survsel.reporting.page import Section, Table
 from survsel.reporting.wording import in_a_row, number
 
@@ -33,8 +33,8 @@ class PriorKnowledge(Finding):
         tuning = run.signature.provenance.get("tuning", {}) if run.signature else {}
         return cls(run.origin, run.settings, pd.DataFrame(tuning["prior"])) if "prior" in tuning else None
 
-    def caveats(self) -> list[str]:
-        return ["That holds only if the prior saw none of these patients: a small overlap cannot be detected."]
+    def clauses(self) -> list[Verdict]:
+        return [Verdict("only if the prior saw none of these patients, which cannot be fully checked", "neutral")]
 
     def sentences(self) -> list[str]:
         rows = self.prior.nlargest(3, "weight").itertuples()

@@ -214,10 +214,11 @@ def _model(signature: Signature) -> list[str]:
         )
     if kept := [*signature.covariates, *as_names(signature.provenance.get("settings", {}).get("include"))]:
         sentences.append(f"The model kept {in_a_row(kept)} without penalty.")
-    for term, is_first in zip(signature.terms, is_reference(signature.terms), strict=True):
-        if is_first or term.level is None:
-            coding = f"a category, with {term.level} as the reference" if is_first else "a number, with a linear effect"
-            sentences.append(f"The covariate {term.covariate} was coded as {coding}.")
+    if numbers := [term.covariate for term in signature.terms if term.level is None]:
+        sentences.append(f"It took {in_a_row(numbers)} as linear.")
+    if firsts := [term for term, first in zip(signature.terms, is_reference(signature.terms), strict=True) if first]:
+        levels = in_a_row(f"{term.covariate} (reference {term.level})" for term in firsts)
+        sentences.append(f"It took {levels} as categorical.")
     strata = [*signature.strata, "cohort"] if signature.cohorts else signature.strata
     if strata:
         sentences.append(f"The likelihood was stratified by {in_a_row(strata)}.")
@@ -229,7 +230,7 @@ def _model(signature: Signature) -> list[str]:
             f"competing event on the gene score{' and the covariates' * bool(signature.terms)}."
         )
     if signature.cutoff is not None:
-        sentences.append("Its cut-offs are the median and the tertiles of the training risks, and were not tuned.")
+        sentences.append("The cut-offs are the median and the tertiles of the training risks, and were not tuned.")
     return sentences
 
 

@@ -228,12 +228,17 @@ class Signature:
             return own | {"if_unlogged": True, "self_normalising": True}
         # Another platform may come logged where training did not, or the reverse.
         is_other_platform = "cohort" in (scaling, self.scaling) and not is_repeated
-        if is_other_platform and self.provenance.get("survsel") in ("0.1.0", "0.2.0"):  # they never removed depth
+        if is_other_platform and self._is_early:  # those releases never removed depth
             return {"transform": "log2", "if_unlogged": True}
         if not self.preparation:
             was_unlogged = any((center + 3 * scale > LARGEST_LOG).any() for center, scale in scalings)
             return {"transform": "none"} if was_unlogged else None
         return None if is_other_platform else self.preparation
+
+    @property
+    def _is_early(self) -> bool:
+        """Whether a release before 0.3.0 made it. Its bare formula must go on giving what it gave."""
+        return self.provenance.get("survsel") in ("0.1.0", "0.2.0")
 
     @property
     def is_self_normalising(self) -> bool:
@@ -367,7 +372,7 @@ class Signature:
         return pd.DataFrame(survival_at(baselines, risk, horizons, self.competing_risk(frame)), frame.index, horizons)
 
     def _require_anchor(self, frame: pd.DataFrame, scaling: str) -> None:
-        if self.scaling != "cohort" or set(self._cohort_names(frame)) <= set(self.cohorts):
+        if self.scaling != "cohort" or self._is_early or set(self._cohort_names(frame)) <= set(self.cohorts):
             return
         if self.is_self_normalising:
             raise InputError("On a new platform this panel only ranks patients. Adapt it with `apply`.")

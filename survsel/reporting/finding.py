@@ -72,7 +72,8 @@ class Run:
     found : list of Finding
         Those measured so far.
     unsteady : list of str
-        The covariates whose effect changes so much over time that the clinical model is wrong, once that is known.
+        The covariates whose effect changes so much over time that the clinical model is wrong. One finding fills
+        this list, and earlier ones keep it for their sentences.
     """
 
     origin: Origin

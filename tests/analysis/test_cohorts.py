@@ -94,13 +94,13 @@ def test_a_patient_in_two_cohorts_counts_once(make_platforms):
 
 
 def test_a_test_cohort_has_no_say_in_the_formula(files):
-    assert "Test cohorts: The list predicts better than chance" in run("select --cohorts cohorts.csv --out first")
+    assert "better than chance in this external cohort" in run("select --cohorts cohorts.csv --out first")
     figures = harrell(pd.read_csv("first/by_cohort.csv"))["evaluation"].to_dict()
     assert figures == dict.fromkeys(["a", "b", "c", "pooled"], "cross-validated") | {"d": "external"}
     genes, clinical = pd.read_csv("d.tsv", sep="\t", index_col=0), pd.read_csv("d.csv", index_col=0)
     (genes[::-1].set_axis(genes.index) / 2).to_csv("d.tsv", sep="\t")
     clinical[::-1].set_axis(clinical.index).to_csv("d.csv")
-    assert "Test cohorts: No reliable signal" in run("select --cohorts cohorts.csv --out second")
+    assert "No reliable signal was found: in this external cohort" in run("select --cohorts cohorts.csv --out second")
     assert (files / "first/signature.json").read_text() == (files / "second/signature.json").read_text()
 
 

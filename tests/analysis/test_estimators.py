@@ -138,3 +138,18 @@ def test_survival_functions_serve_scikit_survivals_scorers(make_cohort):
     scorer = metrics.as_integrated_brier_score_scorer(CoxSelector(), times).fit(X, y)
     assert -scorer.score(new, new_y) == pytest.approx(metrics.integrated_brier_score(y, new_y, expected, times))
     assert metrics.as_concordance_index_ipcw_scorer(CoxSelector(), tau=1.0).fit(X, y).score(new, new_y) > 0.7
+
+
+def test_coefficients_and_cumulative_hazards_are_as_in_scikit_survival(make_cohort):
+    X, y = make_cohort()
+    X = X * np.linspace(0.5, 3, 40)
+    ours = CoxSelector(n_genes=3, penalizer=0, calibrate=False).fit(X, y)
+    theirs = CoxPHSurvivalAnalysis(ties="efron").fit(ours.transform(X), y)
+    assert ours.coef_[ours.get_support()] == pytest.approx(theirs.coef_, abs=1e-4)
+    assert not ours.coef_[~ours.get_support()].any()
+    pairs = zip(
+        ours.predict_cumulative_hazard_function(X),
+        theirs.predict_cumulative_hazard_function(ours.transform(X)),
+        strict=True,
+    )
+    assert all(one(1.0) == pytest.approx(other(1.0), rel=0.01) for one, other in pairs)

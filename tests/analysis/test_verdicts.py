@@ -18,7 +18,8 @@ def filtered():
     """chop with shuffled outcomes, and the genes that pass a univariate test on them."""
     data = load("chop")
     y = np.random.default_rng(0).permutation(data.y)
-    return data.X, y, list(data.X.columns[p_values(Training(training_cohort(data.X, y, Roles())).matrix) < 0.01])
+    cohort = training_cohort(data.X, y, Roles())
+    return data.X, y, list(cohort.genes[cohort.candidates][p_values(Training(cohort).matrix) < 0.01])
 
 
 def test_the_univariate_test_equals_coxphs_score_test(make_clinical_cohort, run_r, tmp_path):
@@ -105,3 +106,14 @@ def test_the_nomogram_gives_the_signatures_survival(make_clinical_cohort):
     line = np.polyfit(axes[name]["points"], np.log(-np.log(axes[name]["value"].astype(float))), 1)
     expected = result.signature.survival(X, float(name.removeprefix("survival_at_"))).iloc[:, 0]
     assert np.exp(-np.exp(np.polyval(line, total))) == pytest.approx(expected.to_numpy())
+
+
+def test_a_panel_is_recommended_by_name_and_only_where_there_is_a_signal(make_cohort):
+    signal, noise = (validate(CoxSelector(n_genes=10), *make_cohort(effects=e), repeats=1) for e in ((1, -1, 1), ()))
+    panel = signal.tables["panels"].query("recommended")
+    assert f"C {panel['harrell_c'].iloc[0]:.3f}; --panel {len(panel)}): {', '.join(panel['gene'])}." in " ".join(
+        signal.highlights
+    )
+    assert not noise.tables["panels"]["recommended"].any()
+    assert "panel" not in str(noise)
+    assert "warning" not in str(noise)

@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from data_loaders import read_cohort
 from survsel import Signature
 from survsel.cli.main import main
 from survsel.errors import InputError
@@ -135,7 +134,7 @@ def test_scaling_within_a_cohort_gives_ranks_unless_the_user_vouches_for_it(run,
     run("all-high-risk", f"{line} --scaling cohort")
     vouched = pd.read_csv("applied/risk_scores.csv")
     assert vouched["risk"].equals(ranks["risk"])
-    signature, new = Signature.load("trained"), read_cohort(faults / "all-high-risk/n_e.csv", require_outcome=False).X
+    signature, new = Signature.load("trained"), pd.read_csv(faults / "all-high-risk/n_e.csv", index_col=0)
     with pytest.raises(InputError, match="only ranks its patients"):
         signature.survival(new, 36)
     assert signature.survival(new, 36, "cohort")[36].tolist() == pytest.approx(vouched["survival_at_36"].tolist())

@@ -36,7 +36,7 @@ SELECT = "select --expression a.tsv --clinical a.csv --iterations 5 --jobs 1 --n
 
 def test_risk_can_be_recomputed_by_hand_in_both_cohorts(files):
     assert "not validated" in run(f"{SELECT} --no-validate --out first")
-    assert "External Harrell's C" in run(
+    assert "External, 1 cohort" in run(
         "apply first --expression b.tsv --clinical b.csv --times 5 --no-report --out second"
     )
     genes = pd.read_csv("first/genes.csv", index_col="gene")
@@ -50,7 +50,7 @@ def test_risk_can_be_recomputed_by_hand_in_both_cohorts(files):
 
 def test_python_writes_the_same_files(files):
     output = run(f"{SELECT} --covariates age,stage --strata site --folds 3 --repeats 1 --seed 5 --out shell")
-    assert "the clinical model alone (C 0." in " ".join(output.split())
+    assert "Clinical model 0." in " ".join(output.split())
     data = read_cohort("a.tsv", "a.csv")
     selector = CoxSelector(iterations=5, random_state=5, covariates=["age", "stage"], strata=["site"])
     validate(selector, data, None, 3, 1, 5, 1).to_csv("python")
@@ -67,7 +67,7 @@ def test_one_patient_with_low_counts_gets_the_training_transform(files):
     run("apply first/signature.json --expression one.csv --no-report --out second")
     expected = (4 - signature.centers) / signature.scales @ signature.coefficients
     assert pd.read_csv("second/risk_scores.csv")["risk"].item() == pytest.approx(expected)
-    with pytest.raises(InputError, match=r"preparation=signature\.preparation"):
+    with pytest.raises(InputError, match=r"preparation=signature\.replay"):
         apply(signature, read_cohort("b.tsv", "b.csv", transform="none"))
 
 

@@ -38,6 +38,8 @@ def test_no_message_brings_a_patient_into_the_report_or_the_signature(make_cohor
     cohort.append("--drop-negative-times")
     said = run("select", *cohort, "--genes", 3, "--no-validate", "--out", tmp_path / "a")
     said += run("apply", tmp_path / "a", *cohort, "--out", tmp_path / "b")
+    assert "samples left out" in said
+    said += (tmp_path / "a/run.json").read_text()
     assert all(ids[row] in said for row in (7, 8, 9, 10, 12, 59))
     assert "Dropped 1 patient with no time or status." in text_of(tmp_path / "a")
     assert "Leave out normal tissue with --keep" in text_of(tmp_path / "a")

@@ -18,10 +18,11 @@ TUTORIAL = ROOT / "docs" / "tutorial.md"
 # The simulated cohorts have planted genes, so the first command that a reader tries must find them.
 PRINTED = {
     "README.md": ["predicts better than chance", "CHI3L1", "left-out cohorts"],
-    "select.md": ["predicts better than chance", "beats both chance and the clinical model"],
-    "cohorts.md": ["predicts better than chance in left-out cohorts", "Adjusted for age and stage"],
-    "apply.md": ["External Harrell's C", "published", "interaction test", "Patients scored: 1 "],
-    "estimators.md": ["Cross-validated Harrell's C"],
+    "select.md": ["predicts better than chance", "and the genes add to age and stage"],
+    "cohorts.md": ["Cross-validated, 3 left-out cohorts", "Adjusted for age and stage"],
+    "apply.md": ["External, 1 cohort", "published", "interaction test", "Patients scored: 1 "],
+    "assay.md": ["only rank the patients", "fixed by 5 bridging samples", "Patients scored: 1 (", "survival_at_36"],
+    "estimators.md": ["(95% interval) Cross-validated"],
 }
 
 
@@ -62,7 +63,7 @@ def test_the_readme_shows_the_rows_and_the_genes_of_the_files_that_it_runs_on(re
 def test_the_tutorial_finds_what_it_says(reader):
     reader.page(text_of(TUTORIAL))
     result = reader.variables["result"]
-    assert result.harrell_c.lower > 0.5
+    assert result.harrell_c.lower < 0.5 < 0.6 < result.harrell_c.estimate
     assert result.tests.harrell_c.lower > 0.5
     adjusted = result.tables["multivariable"].set_index(["cohort", "term"]).loc["freije", "gene_score"]
     assert adjusted["lower"] < 1 < adjusted["upper"]

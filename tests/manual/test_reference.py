@@ -120,6 +120,7 @@ def assert_explained(tables):
         known = explained[file] | explained[SHARED] if file in explained else set()
         columns = pd.read_csv(path, nrows=0).columns
         for column in columns[:3] if file == "model_data.csv" else columns:  # its others are named by the user
-            if re.sub(r"_at_[\d.]+$", "_at_T", column) not in known:
+            of_cohort = any(column.startswith(name.removesuffix("NAME")) for name in known if name.endswith("_NAME"))
+            if re.sub(r"_at_[\d.]+$", "_at_T", column) not in known and not of_cohort:
                 unexplained[file].add(column)
     assert not unexplained, "\n".join(f"{file}: {sorted(columns)}" for file, columns in unexplained.items())

@@ -139,7 +139,7 @@ def test_the_forest_has_each_cohort_in_its_row_and_the_summary_as_a_diamond(resu
     table = result_of("cohorts").tables["by_cohort"].set_index(["method", "metric", "cohort"]).sort_index()
     ax = survsel.plot_forest(result_of("cohorts"), metric=metric)
     names = [label.get_text().split("\n")[0] for label in ax.get_yticklabels()]
-    assert names == ["east", "<west>", "$south$", "Random effects", "held_back"]
+    assert names == ["east", "<west>", "$south$", "Summary", "held_back"]
     ours, lasso, *_, prediction, _ = ax.lines
     for line, method in (ours, "survsel"), (lasso, "lasso"):
         drawn = {names[int(row)].replace("Random effects", "pooled"): value for value, row in line.get_xydata()}
@@ -170,7 +170,9 @@ def test_survival_read_off_the_nomogram_is_the_formulas(result_of, make_clinical
             np.polyfit([scale(float(mark)) for mark in rulers[ruler]], list(rulers[ruler].values()), 1), scale(value)
         )
 
-    points = place("Gene score", result.signature.gene_score(patient)[0]) + place("age", patient["age"].iloc[0])
+    points = place("Gene score\n(genes alone)", result.signature.gene_score(patient)[0]) + place(
+        "age", patient["age"].iloc[0]
+    )
     points += rulers["stage"][patient["stage"].iloc[0]]
     survival = result.signature.survival(patient, 12).iloc[0, 0]
     read = place("Survival at 1 year\nnorth", survival, lambda share: np.log(-np.log(share)))

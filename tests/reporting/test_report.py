@@ -27,15 +27,15 @@ QUIET += ["--disable-component-update", "--disable-sync"]
 EXPECTED = {
     "signal": (12, "The list predicts better than chance in held-out patients."),
     "noise": (12, "No reliable signal was found"),
-    "clinical": (14, "The model beats chance in held-out patients, but the genes add nothing"),
-    "covariates": (14, "With the genes, the model beats both"),
-    "cohorts": (22, "The list predicts better than chance in left-out cohorts."),
+    "clinical": (14, "The model predicts better than chance in held-out patients, but the genes add nothing"),
+    "covariates": (14, "The model predicts better than chance in held-out patients, and the genes add"),
+    "cohorts": (22, "The list predicts better than chance in this external cohort"),
     "unlimited": (11, ""),
     "one gene": (12, "The list predicts better than chance"),
     "not validated": (4, "The list was not validated"),
     "foreign": (6, "The model predicts better than chance"),
     "external": (6, "The list predicts better than chance in this external cohort."),
-    "adjusted": (10, "With the genes, the model beats both"),
+    "adjusted": (10, "The model predicts better than chance in this external cohort, and the genes add"),
     "each cohort": (10, "The list predicts better than chance in these 3 external cohorts."),
     "published": (6, "The list predicts better than chance"),
     "apparent": (4, "This is no validation"),
@@ -134,7 +134,7 @@ def test_the_tables_give_the_results_figures(report_of, result_of):
     shown = report.tables("Each cohort")["Cohort"].set_index("Cohort")["Hazard ratio per SD"]
     ratios = tables["by_cohort"].query("method == 'survsel' and metric == 'hazard_ratio_per_sd'").set_index("cohort")
     assert shown["held_back (external)"].startswith(f"{ratios.estimate['held_back']:.2f} (")
-    assert shown["Random-effects summary (cross-validated)"].startswith(f"{ratios.estimate['pooled']:.2f} (")
+    assert shown["Summary (cross-validated)"].startswith(f"{ratios.estimate['pooled']:.2f} (")
     patients = report.tables("The patients")
     assert patients["Characteristic"].set_index("Characteristic")["All"]["Patients"] == "267"
     assert list(patients["Samples"]["Number"]) == ["3", "267"]
@@ -259,3 +259,15 @@ def test_commands_report_the_input_unless_told_not_to(make_cohort, tmp_path):
         assert (folder / "plots" / "coefficients.svg").is_file()
     run("select", *cohort, "--no-validate", "--out", chosen, "--overwrite", "--no-report")
     assert {path.suffix for path in chosen.rglob("*.*")} == {".csv", ".json", ".rnk"}
+
+
+@pytest.mark.parametrize(("name", "lines"), [("clinical", 24), ("cohorts", 30)])
+def test_the_summary_is_a_verdict_of_two_sentences_and_one_table_on_one_screen(result_of, name, lines):
+    result = result_of(name)
+    text, figure = str(result), result.harrell_c
+    assert len(re.findall(r"\.(?: |$)", result.verdict.text)) <= 2
+    assert " ".join(text.split()).count("better than chance") == 1
+    assert len(text.splitlines()) <= lines
+    assert result.overview.iloc[0, 0].startswith(f"{figure.estimate:.3f} ({figure.lower:.3f}")
+    assert result.overview.iloc[0, 0] in text
+    assert result.overview.iloc[0, 0] in result._repr_html_()

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from survsel import CoxObjective, InputError
-from survsel.objectives import cox_loss
+from survsel.objectives import cox as cox_loss
 from survsel.optimizers import OPTIMIZERS
 from survsel.searching.memetic import best_subsets, polish
 
