@@ -39,7 +39,8 @@ class Calibration(Finding):
     decision_curve: pd.DataFrame
     expected_by_cohort: pd.DataFrame
     slope: Estimate
-    is_competing: bool
+    is_competing: bool = False
+    allows_for_it: bool = False
 
     @classmethod
     def measure(cls, run: Run) -> Self | None:
@@ -61,7 +62,8 @@ class Calibration(Finding):
             for rows in (groups, [_expected(assessed, horizons)], decisions, each)
         )
         slope, is_competing = assessed.slope(OURS), bool(outcome.competing.any())
-        return cls(run.origin, run.settings, calibration, expected, decision, by_cohort, slope, is_competing)
+        allows = is_competing and run.signature is not None and run.signature.competing_slope is not None
+        return cls(run.origin, run.settings, calibration, expected, decision, by_cohort, slope, is_competing, allows)
 
     def sentences(self) -> list[str]:
         """A claim that the probabilities are right covers every horizon, every cohort, and their spread."""
@@ -98,13 +100,13 @@ class Calibration(Finding):
             caption = (
                 "Patients are grouped by predicted survival. Each group's observed survival, with its 95% "
                 "interval, lies on the dotted line if the predictions are right."
-            ) + other_deaths(self.origin, self.is_competing)
+            ) + other_deaths(self.origin, self.allows_for_it)
             plots.append(Plot("calibration", plot_calibration(self), caption, "calibration"))
         if self.decision_curve["net_benefit"].count():
             caption = (
                 "The net benefit of treating the patients whose predicted risk reaches a threshold. A model is of use "
                 "at the thresholds where its curve lies above the others."
-            ) + other_deaths(self.origin, self.is_competing)
+            ) + other_deaths(self.origin, self.allows_for_it)
             plots.append(Plot("decision-curve", plot_decision_curve(self), caption, "decision_curve"))
         tables = [_expected_table(self.expected_events, self.origin)] if plots else []
         return [Section("Survival probabilities", plots=plots, tables=tables)]

@@ -21,6 +21,7 @@ from survsel.reporting.wording import evaluation_of, in_a_row, time_label
 _TREATMENT = re.compile(
     r"treat|therap|chemo|radiat|hormon|tamox|adjuvant|regimen|placebo|randomi|interven|(^|_)(arm|drug|rx|tx|trt)(_|$)"
 )
+_OF_THE_TUMOUR = re.compile(r"receptor|respon|resist|sensitiv")
 _RANDOMISED = "This shows who benefits only if treatment was randomised; otherwise it may show who was chosen for it."
 
 
@@ -37,7 +38,7 @@ class Treatment(Finding):
     @classmethod
     def measure(cls, run: Run) -> Self | None:
         assessed, by = run.evidence, run.settings.by
-        if assessed is None or not by or not _TREATMENT.search(plain(by)):
+        if assessed is None or not by or not _TREATMENT.search(plain(by)) or _OF_THE_TUMOUR.search(plain(by)):
             return None
         facts, adjust = assessed.patients.facts.reset_index(drop=True), [name for name in run.adjust if name != by]
         if is_measurement(facts[by]) or not 2 <= facts[by].nunique() <= len(style.DASHES):

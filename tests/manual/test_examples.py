@@ -16,7 +16,7 @@ PRINTED = {
     "custom_optimizer.py": ["hill climber"],
     "dlbcl.ipynb": ["Apparent C"],
     "from_r.R": ["HLA-A", "NKX2-1", "coxph_apparent", "Concordance"],
-    "lung_optimizers.ipynb": ["(95% interval) Cross-validated"],
+    "lung_optimizers.ipynb": ["(95% interval)  Cross-validated"],
     "own_files.ipynb": ["GENE1", "and the genes add to", "External, 1 cohort"],
     "pipeline.sh": ["\ncross-validated  0.", "\nexternal         0."],
     "uci_reproduction.ipynb": [],

@@ -142,7 +142,7 @@ def test_the_forest_has_each_cohort_in_its_row_and_the_summary_as_a_diamond(resu
     assert names == ["east", "<west>", "$south$", "Summary", "held_back"]
     ours, lasso, *_, prediction, _ = ax.lines
     for line, method in (ours, "survsel"), (lasso, "lasso"):
-        drawn = {names[int(row)].replace("Random effects", "pooled"): value for value, row in line.get_xydata()}
+        drawn = {names[int(row)].replace("Summary", "pooled"): value for value, row in line.get_xydata()}
         assert drawn.items() <= table.loc[method, metric]["estimate"].to_dict().items()
     pooled = table.loc["survsel", metric, "pooled"]
     assert list(ax.patches[0].get_xy()[:3, 0]) == list(pooled[["lower", "estimate", "upper"]])
