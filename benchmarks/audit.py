@@ -34,6 +34,7 @@ class Setting:
     effect: float = 0.0
     echo: bool = False
     is_awkward: bool = False  # tied times and two strata
+    is_sparse: bool = False  # the five genes act each by itself, among 500
     competing: float = 0.0  # the hazard of other deaths, relative to that of the event
     interaction: float = 0.0
     permutations: int = 0
@@ -53,6 +54,7 @@ SETTINGS = {
     "folds small noise": Setting(FOLDS, (60,)),
     "folds echo": Setting(FOLDS, (200,), echo=True, is_awkward=True),
     "folds": Setting(FOLDS, (200,), 0.7),
+    "folds sparse": Setting(FOLDS, (240,), 1.1, is_sparse=True),
     "folds interaction": Setting(FOLDS, (300,), 0.5, interaction=0.8),
     "permutations": Setting(FOLDS, (40,), permutations=19),
     "left-out noise": Setting(LEFT_OUT, (50, 50, 50)),
@@ -63,8 +65,12 @@ SETTINGS = {
 def cohort(setting: Setting, size: int, effect: float, rng: np.random.Generator, genes: int) -> tuple:
     """(X, y): five genes share the true score, age matters too, and a rival score has gaps."""
     score, age, treated = rng.normal(size=size), rng.normal(size=size), rng.random(size) < 0.5
-    values, site = rng.normal(size=(size, genes)), rng.integers(1 + setting.is_awkward, size=size)
-    values[:, :5] += (age if setting.echo else score)[:, None]
+    values = rng.normal(size=(size, 500 if setting.is_sparse else genes))
+    site = rng.integers(1 + setting.is_awkward, size=size)
+    if setting.is_sparse:
+        score = values[:, :5].sum(axis=1) / np.sqrt(5)
+    else:
+        values[:, :5] += (age if setting.echo else score)[:, None]
     risk = (effect + setting.interaction * treated) * score + (1.0 if setting.echo else 0.4) * age + 0.7 * site
     times = np.array([rng.exponential(20 * np.exp(-risk)), rng.uniform(0, 70, size), np.full(size, np.inf)])
     if setting.competing:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.frames import as_numbers
 from survsel.errors import InputError
 from survsel.evaluation.external import Scored
 from survsel.evaluation.matching import NEW_PLATFORM, Matched
@@ -63,10 +64,11 @@ def bridged(scored: Scored, known: pd.DataFrame) -> Scored:
     That table is a risk_scores.csv, and a sample has the same ID on both platforms.
     """
     panel, frame, account = scored.ours.signature, scored.ours.frame, scored.cohort.account
-    column = "gene_score" if "gene_score" in known else "risk"
+    column = "gene_score" if "gene_score" in known or panel.terms else "risk"
     if not panel.is_self_normalising or not {"sample", column} <= set(known):
         raise InputError("A bridge needs a self-normalising signature, and a risk_scores.csv of the first platform.")
-    before = known[column].groupby(known["sample"].astype(str)).mean().reindex(frame.index.astype(str)).to_numpy(float)
+    scores = pd.Series(as_numbers(known[[column]])[:, 0], known["sample"].astype(str))
+    before = scores.groupby(level=0).mean().reindex(frame.index.astype(str)).to_numpy()
     if (count := int((is_both := np.isfinite(before)).sum())) < FEWEST_BRIDGES:
         raise InputError(
             f"A bridge needs {FEWEST_BRIDGES} samples with the same ID on both platforms, and there are {count}."
