@@ -87,11 +87,11 @@ def as_cohort(X: Any, y: Any, roles: Roles, numbers_only: bool = True) -> Cohort
     is_clinical = frame.columns.isin([*roles.clinical, *roles.compared])
     if not numbers_only:
         is_clinical |= ~frame.dtypes.map(pd.api.types.is_numeric_dtype).to_numpy(bool)
-    places, clinical = np.flatnonzero(~is_clinical), frame.loc[:, is_clinical]
-    if not len(places):
+    if is_clinical.all():
         raise InputError("X has no column of numbers left to take for genes.")
-    is_run = places[-1] - places[0] == len(places) - 1  # pandas copies unless it is given a slice
-    genes = frame.iloc[:, slice(places[0], places[-1] + 1) if is_run else places]
+    genes, clinical = frame.copy(deep=False), frame.loc[:, is_clinical]
+    for name in clinical.columns.unique():  # any other way of leaving them out would copy the genes
+        del genes[name]
     if annotations is not None:
         if not annotations.index.equals(frame.index):  # a Dataset whose rows have been edited
             annotations = annotations.reindex(frame.index)

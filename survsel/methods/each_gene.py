@@ -78,7 +78,8 @@ def gene_tests(
 def gene_table(training: Training) -> pd.DataFrame:
     """The table of `gene_tests`. Forced genes are tested like the others, and nothing is adjusted for them."""
     cohort, columns = training.cohort, np.union1d(training.cohort.candidates, training.cohort.forced)
-    values = (training.standardised(columns[part]).values for part in blocks(len(cohort), len(columns)))
+    parts = blocks(len(cohort) // len(cohort.studies), len(columns))  # each cohort has its own fits of a block
+    values = (training.standardised(columns[part]).values for part in parts)
     table = cox_tests(training, values).set_axis(columns)
     if cohort.roles.candidates is None and len(columns) < len(cohort.genes):
         aside = np.setdiff1d(np.arange(len(cohort.genes)), columns)
