@@ -22,6 +22,7 @@ from survsel.reporting.results import Result
 HORIZON, LARGE, GENES = 12.0, 20_000, 60
 SPREAD = 0.25  # of the log hazard ratio, between unlike cohorts
 SHARES = ("Harrell's C", "Uno's C", "AUC", "Brier score")
+PERMUTED = ("Permutation test of C", "Permutation test of the groups")
 METRICS = dict(zip(("harrell_c", "uno_c", "auc", "brier"), SHARES, strict=True))
 
 
@@ -118,7 +119,7 @@ def claims(result: Result, setting: Setting) -> Iterator[tuple[str, float]]:
         tests = {"Log-rank test": p.get("log_rank"), "Gray's test": p.get("gray")}
         is_pooled = setting.kind in (POOLED, LEFT_OUT)
         tests["Test of added value"] = result.tables["multivariable"]["p"].iloc[-1] if is_pooled else p.likelihood_ratio
-        tests |= {f"Permutation test of {name}": value for name, value in getattr(result, "p_values", {}).items()}
+        tests |= dict(zip(PERMUTED, getattr(result, "p_values", {}).values(), strict=False))
         yield "Verdict: the genes add", "the genes add to" in text
         if not setting.echo:
             yield "Verdict: better than chance", "predicts better than chance" in text or "beats chance" in text
