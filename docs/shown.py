@@ -104,7 +104,7 @@ def _run(blocks):
         for place, given in Reader().run(blocks):
             language, code = blocks[place]
             # What a block reads stays in its variables and its results, so later blocks keep the label.
-            if Path.cwd() == folder and made_up.intersection(re.findall(r"(?<!/ \")(?<![\w/])[\w.]+", code)):
+            if Path.cwd() == folder and made_up.intersection(re.findall(r"(?<!/ \")(?<![\w/.])[\w.]+", code)):
                 simulated = True
             elif re.search(r"--dataset|\bload\(\"\w+\"", code):
                 simulated = False

@@ -97,8 +97,8 @@ def find(signature: Signature, cohort: Cohort, account: Account) -> tuple[pd.Dat
         )
     if marks.is_incomplete:
         (account.note if cohort.survival is None else account.warn)(
-            "survsel could not check whether these patients were in training, because the private file of training "
-            "patients (signature.patients.json) is not with this signature. Any figures are external only if none was."
+            "survsel could not check whether these patients were in training, since the signature is adapted or came "
+            "without its private file (signature.patients.json). Any figures are external only if none was."
         )
     account.notes += notes
     return genes, seen
