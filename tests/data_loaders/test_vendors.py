@@ -93,9 +93,8 @@ def test_symbols_are_read_as_downloaded(faults, file, probe, symbol):
 
 def test_anndata_brings_its_symbols(X, outcome, tmp_path):
     genes = pd.DataFrame({"gene_name": X.columns}, pd.Index([f"p{n}" for n in range(5)], object), dtype=object)
-    with pd.option_context("future.infer_string", False):  # anndata cannot write pandas 3's strings
-        obs = outcome.set_axis(outcome.index.astype(object))
-        anndata.AnnData(X.to_numpy(), obs, genes).write_h5ad(tmp_path / "t.h5ad")
+    obs = outcome.set_axis(outcome.index.astype(object))  # anndata cannot write pandas 3's strings
+    anndata.AnnData(X.to_numpy(), obs, genes).write_h5ad(tmp_path / "t.h5ad")
     assert read_cohort(tmp_path / "t.h5ad").symbols == genes["gene_name"].to_dict()
 
 
