@@ -255,8 +255,7 @@ def _risk_scores(scored: Mapping[str, Scored], times: np.ndarray, groups: int) -
             cohort.account.notes += said.notes + _survival_gaps(signature, times[np.isnan(survival).any(axis=0)])
         columns["in_training"] = one.seen[OURS]
         if cohort.survival is not None:
-            columns |= {"time": cohort.outcome.time, "event": cohort.outcome.event.astype(int)}
-            columns["competing"] = cohort.outcome.competing.astype(int) if cohort.outcome.competing.any() else None
+            columns |= cohort.outcome.as_columns()
         tables.append(pd.DataFrame({column: values for column, values in columns.items() if values is not None}))
     return assessment.stack(tables)
 

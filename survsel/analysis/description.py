@@ -18,6 +18,7 @@ from survsel.errors import InputError, listed
 from survsel.evaluation.assessment import as_horizons
 from survsel.evaluation.held_out import given
 from survsel.findings.formula import scaling_table
+from survsel.findings.risks import Risks
 from survsel.methods.cox_method import CoxMethod
 from survsel.methods.knowledge import GeneSets, as_gene_sets
 from survsel.methods.training import Training
@@ -102,9 +103,7 @@ def fitted_run(
         scores["risk_group"] = signature.group_of(scores["risk"], settings.risk_groups)
         run.genes = signature.gene_table().assign(frequency=np.nan)
         run.notes += selector.notes_
-    scores["time"], scores["event"] = cohort.outcome.time, cohort.outcome.event.astype(int)
-    if cohort.outcome.competing.any():
-        scores["competing"] = cohort.outcome.competing.astype(int)
+    run.scores = scores.assign(**cohort.outcome.as_columns())
     return run
 
 
@@ -133,8 +132,8 @@ def with_test_cohorts(result: Fitted, data: Any, **settings: Any) -> Fitted:
             f"The test cohorts ({listed(cohorts)}) cannot be scored as they are. Correct them, or select without them "
             f"and then use `apply`, which says: {error}"
         ) from error
-    evidence, apart = list(result.evidence), [one for one in tests.evidence if one.joined(one) is None]
-    for theirs in (one for one in tests.evidence if one not in apart):
+    evidence, joinable = list(result.evidence), [one for one in tests.evidence if one.joined(one) is not None]
+    for theirs in joinable:
         ours = next((one for one in evidence if type(one) is type(theirs)), None)
         evidence = (
             [*evidence, theirs]
@@ -144,15 +143,10 @@ def with_test_cohorts(result: Fitted, data: Any, **settings: Any) -> Fitted:
     # The formula is the same, but for each test cohort's scaling.
     used = {name: (own.genes, Scaling(own.centers, own.scales)) for name, own in tests.adapted.items()}
     own = tests.tables | {"scaling": scaling_table(used)}
-    shared = {
-        "genes",
-        "covariates",
-        "baseline_survival",
-        "prior",
-        *tables_of([one for one in tests.evidence if one not in apart]),
-    } - {"tests"}
+    shared = {"genes", "covariates", "baseline_survival", "prior", *tables_of(joinable)} - {"tests"}
     verdict, names = with_tests(result.verdict, tests.verdict), in_a_row(tests.settings.cohorts)
     warnings += [text for text in tests.warnings if text not in result.warnings]
+    counts = Risks.of(tests).highlights()  # they name the file of `apply`, not that of a test cohort
     return replace(
         result,
         verdict=verdict,
@@ -161,8 +155,7 @@ def with_test_cohorts(result: Fitted, data: Any, **settings: Any) -> Fitted:
         tests=tests,
         warnings=result.warnings + [f"Test cohorts: {text}" for text in warnings],
         findings=result.findings + [f"In {names}: {text}" for text in tests.findings],
-        highlights=result.highlights
-        + [f"In {names}: {text}" for text in tests.highlights if "risk_scores" not in text],
+        highlights=result.highlights + [f"In {names}: {text}" for text in tests.highlights if text not in counts],
         notes=list(dict.fromkeys(result.notes + tests.notes)),
         advice=next_step(verdict, is_external=tests.evaluation is not None),
     )

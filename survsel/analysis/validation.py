@@ -215,9 +215,9 @@ def validate(
     risk_groups : {2, 3}
         Split the patients at the median of the training risks, or at their tertiles.
     adjust : list of str, optional
-        Clinical columns that the gene score is adjusted for, in cohorts that are left out or marked test.
+        Clinical columns that the gene score is adjusted for; by default the selector's covariates.
     by : str, optional
-        A clinical column whose subgroups are compared, in cohorts that are left out or marked test.
+        A clinical column whose subgroups are compared, among held-out patients.
     gene_sets : path of a GMT file, "hallmark", or dict of lists of genes, optional
         Pathways to test against the outcome, and to compare with the score.
     progress : bool

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -85,10 +84,12 @@ def cluster(scheduler: str | None) -> Iterator[None]:
 
 def show_reading(datasets: Iterable["Dataset"]) -> None:
     """A line for each cohort, with what is not routine. Warnings come with the result, and the rest in the report."""
+    from survsel.reporting.wording import wrapped
+
     for data in datasets:
         for cohort in data.cohorts.values() or [data]:
             lines = [*cohort.brief, *(f"Note: {note}" for note in cohort.account.notes)]
-            click.echo("\n".join(fill(line, 110, subsequent_indent="  ", break_on_hyphens=False) for line in lines))
+            click.echo("\n".join(map(wrapped, lines)))
     click.echo()
 
 

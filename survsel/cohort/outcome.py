@@ -63,6 +63,11 @@ class Outcome:
         is_seen = self.time <= end
         return Outcome(self.event & is_seen, np.minimum(self.time, end), self.competing & is_seen)
 
+    def as_columns(self) -> dict[str, np.ndarray]:
+        """For a table of patients: time, event as 1 or 0, and competing likewise if anyone had such an event."""
+        columns = {"time": self.time, "event": self.event.astype(int)}
+        return columns | {"competing": self.competing.astype(int)} if self.competing.any() else columns
+
     def as_array(self, with_competing: bool = False) -> np.ndarray:
         """scikit-survival's structured (event, time) array, with a third field if asked."""
         y = np.empty(len(self), [("event", bool), ("time", float), ("competing", bool)][: 2 + with_competing])

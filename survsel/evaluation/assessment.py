@@ -231,14 +231,15 @@ class Assessment:
         ]
         theirs = [own if np.isnan(own.estimate) else other for own, other in zip(ours, theirs, strict=True)]
         gaps = list(map(Measure.minus, ours, theirs))
-        mean = self.mean(gaps)
-        figure = self.interval(mean.estimate, mean.variance, method, mean.note)
         # Several cohorts' interval is centred on the difference of the two summaries, so that the tables add up.
         if np.isfinite(gap := self.summary(ours).estimate - self.summary(theirs).estimate):
             estimates, variances = self._poolable(gaps)
             paired = random_effects(estimates, variances + 1e-30, weights=self.cohort_weights, widening=self.widening)
             reach = paired.upper - paired.estimate
             figure = self._labelled(gap, gap - reach, gap + reach, method, paired.note)
+        else:
+            mean = self.mean(gaps)
+            figure = self.interval(mean.estimate, mean.variance, method, mean.note)
         if any(method in part.ours_beside for part in self.parts):
             known = np.isfinite(given(self.means("risk", method))).sum()
             figure = figure._replace(note=figure.note or f"among the {known:,} patients who have both")

@@ -124,9 +124,9 @@ def predict(used: Matched, cohort: Cohort, times: np.ndarray, groups: int = 2) -
     signature, frame = used.signature, used.frame
     gene_score, baselines = signature.gene_score(frame), signature.baselines_of(frame)
     risk = gene_score + signature.clinical_score(frame)
-    (group, notes), other = _groups(signature, risk, groups), signature.competing_risk(frame)
     if not used.is_anchored:
         return Prediction(risk, gene_score, percentiles(risk, risk), group=np.full(len(risk), "unknown"))
+    (group, notes), other = _groups(signature, risk, groups), signature.competing_risk(frame)
     return Prediction(
         risk=risk,
         gene_score=gene_score,
@@ -152,9 +152,8 @@ def predictions(scored: Scored, times: np.ndarray, groups: int, doubt: str) -> d
         if isinstance(used, np.ndarray):
             said[name] = Prediction(used)
             continue
-        if (
-            not cohort.outcome.competing.any()
-        ):  # other deaths are censored here, so the predictions must ignore them too
+        # Other deaths are censored here, so the predictions must ignore them too.
+        if not cohort.outcome.competing.any():
             used = used._replace(signature=replace(used.signature, competing_slope=None))
         said[name] = replace(predict(used, cohort, times, groups), is_apparent=bool(scored.seen[name].any()))
         theirs, ours = used.signature.origin, signature.origin

@@ -1,6 +1,7 @@
 """Whether the effects of the gene score and of each covariate stay the same over time, as a Cox model assumes."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -34,8 +35,9 @@ class Hazards(Finding):
         others = [name for name in run.adjust if name not in {term.covariate for term in terms}]
         if assessed:
             terms = terms + learn_terms(patients.facts, others)
-        fitted = [term for term, is_first in zip(terms, is_reference(terms), strict=True) if not is_first]
-        values = np.column_stack((score, code(patients.clinical, terms)[:, ~is_reference(terms)]))
+        is_fitted = ~is_reference(terms)
+        fitted = list(compress(terms, is_fitted))
+        values = np.column_stack((score, code(patients.clinical, terms)[:, is_fitted]))
         design = pd.DataFrame(values, columns=[SCORE, *(term.name for term in fitted)])
         table = early_and_late(design, [SCORE, *(term.covariate for term in fitted)], patients.outcome, patients.strata)
         # Wald's interval is too narrow for a score that was learnt from these patients, or that varies by cohort.

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
 
 from survsel.cohort.cohort import Roles
 from survsel.cohort.frames import Names, as_names
@@ -14,6 +13,7 @@ from survsel.cox.each_variable import fit_each
 from survsel.cox.ridge import fit_unpenalised
 from survsel.methods.gene_matrix import blocks
 from survsel.methods.training import Training
+from survsel.metrics.cox_model import SEPARATES, wald
 
 
 def gene_tests(
@@ -112,16 +112,10 @@ def cox_tests(training: Training, variables: Iterable[np.ndarray]) -> pd.DataFra
 
 
 def _figures(coefficients: np.ndarray, variances: np.ndarray) -> pd.DataFrame:
-    errors, notes = np.sqrt(variances), np.full(len(variances), None)
-    z, reach = coefficients / errors, ndtri(0.975) * errors
-    p = 2 * ndtr(-np.abs(z))
+    figures, notes = wald(coefficients, variances), np.full(len(variances), None)
     notes[np.isnan(variances)] = "it was not measured or does not vary, beyond what covariates and strata explain"
-    notes[np.isinf(variances)] = "it separates the events from the rest, so its hazard ratio has no finite estimate"
-    with np.errstate(over="ignore"):
-        ratio, lower, upper = np.exp([coefficients, coefficients - reach, coefficients + reach])
-    return pd.DataFrame(
-        {"hazard_ratio": ratio, "lower": lower, "upper": upper, "z": z, "p": p, "fdr": _fdr(p), "note": notes}
-    )
+    notes[np.isinf(variances)] = SEPARATES
+    return pd.DataFrame(figures | {"fdr": _fdr(figures["p"]), "note": notes})
 
 
 def _fdr(p: np.ndarray) -> np.ndarray:

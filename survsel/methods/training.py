@@ -66,7 +66,7 @@ class Training:
         self.sets = RiskSets(self.cohort.outcome.event, self.cohort.outcome.time, self.cohort.strata, ties)
         self.terms = learn_terms(cohort.clinical, cohort.roles.covariates)
         self._estimated = ~is_reference(self.terms)
-        coded = self._coded = code(self.cohort.clinical, self.terms)
+        coded = self.coded = code(self.cohort.clinical, self.terms)
         covariates, self._covariate_scaling = standardise(coded[:, self._estimated])
         self.fixed = np.hstack((covariates, self.standardised(cohort.forced).values)).T
         self._fixed_names = [
@@ -142,7 +142,7 @@ class Training:
             return None
         weights, is_fitted = np.zeros(1 + len(self.terms)), np.append(True, self._estimated)
         if outcome.n_events >= FEWEST_COMPETING:
-            design = pd.DataFrame(np.column_stack((gene_score, self._coded))[:, is_fitted])
+            design = pd.DataFrame(np.column_stack((gene_score, self.coded))[:, is_fitted])
             weights[is_fitted] = np.nan_to_num(cox_model(design, outcome, self.cohort.strata).coefficients)
         return weights
 
@@ -156,9 +156,9 @@ class Training:
             if name not in scalings and rows.sum() < FEWEST_TO_SCALE:
                 raise InputError(f"The cohort {name} has too few patients ({rows.sum()}) to be scaled by itself.")
             scaling = scalings.get(name) or standardise(values[rows])[1]
-            values[rows] = scaling._replace(scale=np.ones(len(columns)) if per_unit else scaling.scale).apply(
-                values[rows]
-            )
+            if per_unit:
+                scaling = scaling._replace(scale=np.ones(len(columns)))
+            values[rows] = scaling.apply(values[rows])
         return values
 
     def _per_unit(self, standardised: np.ndarray) -> np.ndarray:
@@ -193,7 +193,7 @@ def freeze(training: Training, score: GeneScore, provenance: Provenance) -> Sign
     values, scalings = training.standardised(training.columns_of(score), score.per_unit)
     coefficients, per_unit = training.complete(score, values)
     gene_score = values @ coefficients
-    coded, weights = code(cohort.clinical, training.terms), training.competing_weights(gene_score)
+    coded, weights = training.coded, training.competing_weights(gene_score)
     risk = gene_score + coded @ per_unit
     terms = [replace(term, coefficient=float(b)) for term, b in zip(training.clinical_terms, per_unit, strict=True)]
     competing_risk = None

@@ -13,6 +13,17 @@ from survsel.cox.ridge import fit_unpenalised
 from survsel.cox.risk_sets import RiskSets
 from survsel.metrics.kaplan_meier import survival_curve
 
+SEPARATES = "it separates the events from the rest, so its hazard ratio has no finite estimate"
+
+
+def wald(coefficients: np.ndarray, variances: np.ndarray) -> dict[str, np.ndarray]:
+    """hazard_ratio, lower, upper (95%), z and p of each coefficient."""
+    errors = np.sqrt(variances)
+    z, reach = coefficients / errors, ndtri(0.975) * errors
+    with np.errstate(over="ignore"):
+        ratio, lower, upper = np.exp([coefficients, coefficients - reach, coefficients + reach])
+    return {"hazard_ratio": ratio, "lower": lower, "upper": upper, "z": z, "p": 2 * ndtr(-np.abs(z))}
+
 
 @dataclass(frozen=True)
 class CoxModel:
@@ -32,13 +43,9 @@ class CoxModel:
 
     def table(self) -> pd.DataFrame:
         """term, hazard_ratio, lower, upper (95%), Wald's p, note."""
-        errors = np.sqrt(self.variances)
-        with np.errstate(over="ignore"):
-            ratio, lower, upper = np.exp(self.coefficients + np.outer([0, -1, 1], ndtri(0.975) * errors))
-        p = 2 * ndtr(-np.abs(self.coefficients) / errors)
-        return pd.DataFrame(
-            {"term": self.terms, "hazard_ratio": ratio, "lower": lower, "upper": upper, "p": p, "note": self.notes}
-        )
+        figures = wald(self.coefficients, self.variances)
+        del figures["z"]
+        return pd.DataFrame({"term": self.terms, **figures, "note": self.notes})
 
     def likelihood_ratio(self, smaller: "CoxModel", widening: float = 1.0) -> tuple[float, float, str | None]:
         """Chi-squared and p against a model of the same patients with some of these terms, and the reason for NaN."""
@@ -80,7 +87,7 @@ def cox_model(design: pd.DataFrame, outcome: Outcome, strata: np.ndarray | None 
         covariance = _inverse(sets.information(variables, risk))
         is_finite = covariance.diagonal() < DIVERGING * _inverse(at_zero[used][:, used]).diagonal()
         finite = np.flatnonzero(used)[is_finite]
-        notes[used] = "it separates the events from the rest, so its hazard ratio has no finite estimate"
+        notes[used] = SEPARATES
         notes[finite] = None
         coefficients[finite] = fit.fixed[is_finite] / scales[finite]
         variances[finite] = covariance.diagonal()[is_finite] / scales[finite] ** 2

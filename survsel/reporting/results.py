@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
-from textwrap import fill
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -16,7 +15,7 @@ from survsel.evaluation.held_out import OURS
 from survsel.methods.each_gene import ranked
 from survsel.model.signature import Signature
 from survsel.reporting.finding import Finding, Settings, Verdict
-from survsel.reporting.wording import gene_names
+from survsel.reporting.wording import gene_names, wrapped
 from survsel.storage.files import PathName
 from survsel.storage.folder import results_folder
 from survsel.storage.tables import write_csv, write_tables
@@ -138,10 +137,7 @@ class Result:
         )
 
     def __str__(self) -> str:
-        above, below = (
-            [fill(line, 110, subsequent_indent="  ", break_on_hyphens=False) for line in lines]
-            for lines in self._sentences()
-        )
+        above, below = ([wrapped(line) for line in lines] for lines in self._sentences())
         if (table := self.overview).empty:
             return "\n".join(above + below)
         rows = [[OVERVIEW, *table], *table.reset_index().to_numpy()]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from textwrap import fill
 from typing import Any
 
 import pandas as pd
@@ -164,3 +165,8 @@ def other_deaths(origin: Origin, is_competing: bool) -> str:
         return f" Probabilities allow for the competing event: survival means not having had {event_name(origin)}."
     ignored = f" Probabilities ignore other deaths, and so overstate the real risk of {event_name(origin)}."
     return ignored if has_other_deaths(origin) else ""
+
+
+def wrapped(line: str) -> str:
+    """For a terminal. A gene's name is not split at its hyphen."""
+    return fill(line, 110, subsequent_indent="  ", break_on_hyphens=False)
