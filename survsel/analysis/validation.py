@@ -12,10 +12,10 @@ import pandas as pd
 
 from survsel.analysis.description import concluded, fitted_run, is_classifier, with_test_cohorts
 from survsel.cohort.cohort import Cohort, Roles
-from survsel.cohort.dataset import Account
+from survsel.cohort.dataset import Account, Dataset
 from survsel.cohort.frames import Names, as_names, has_names, with_annotations
 from survsel.cohort.intake import training_cohort
-from survsel.errors import InputError, about, require_choice, require_count
+from survsel.errors import InputError, about, listed, require_choice, require_count
 from survsel.evaluation import external, predictors
 from survsel.evaluation.assessment import Assessment, as_horizons, assess
 from survsel.evaluation.held_out import OURS, HeldOut, Method, Prediction, hold_out
@@ -258,6 +258,7 @@ def validate(
     horizons = as_horizons(times, cohort.outcome, cohort.origin.time_unit)
     grid = time_grid(horizons, cohort.outcome.time)
     scheme, folds, repeats = splitting.scheme(splits, len(cohort.studies))
+    skipped = _only_in_test_cohorts([*as_names(adjust), *as_names(by)], cohort, X)
     settings = Settings(
         scheme=scheme,
         folds=folds,
@@ -268,13 +269,12 @@ def validate(
         permutations=permutations,
         times=horizons.tolist(),
         risk_groups=require_risk_groups(risk_groups),
-        adjust=as_names(adjust),
-        by=by,
+        adjust=[name for name in as_names(adjust) if name not in skipped],
+        by=None if by in skipped else by,
         cohorts=cohort.studies,
         built_in=line_up.built_in,
     )
-    if scheme != "cohorts":
-        cohort.require_facts([*as_names(adjust), *as_names(by)])
+    cohort.require_facts([*settings.adjust, *as_names(settings.by)])
 
     training = line_up.like.prepare(cohort)  # refuses bad input before any worker starts
     line_up.prior, sets = checked_prior(line_up.like.prior, training.cohort, X), as_gene_sets(gene_sets, cohort)
@@ -305,6 +305,15 @@ def validate(
     return with_test_cohorts(
         result, X, times=times, adjust=adjust, by=by, risk_groups=risk_groups, rivals=line_up.frozen
     )
+
+
+def _only_in_test_cohorts(names: list[str], training: Cohort, data: Any) -> list[str]:
+    """Those of these clinical columns that a test cohort has and training lacks, which is noted."""
+    tests = [data.cohorts[name].clinical for name in data.tests] if isinstance(data, Dataset) else []
+    known = training.clinical.dropna(axis=1, how="all")
+    if found := [name for name in names if name not in known and any(name in own for own in tests)]:
+        training.account.notes.append(f"The training cohorts lack {listed(found)}, so only test cohorts use it.")
+    return found
 
 
 def _add_held_out(run: Run, assessed: Assessment, shuffles: pd.DataFrame | None) -> None:

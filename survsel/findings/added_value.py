@@ -75,7 +75,7 @@ class AddedValue(Finding):
 
     def joined(self, tests: Self) -> Self:
         both: dict[str, Any] = {name: stack([table, tests.tables()[name]]) for name, table in self.tables().items()}
-        return replace(self, **both)
+        return replace(self, adjust=list(dict.fromkeys(self.adjust + tests.adjust)), **both)
 
     @property
     def gene_score(self) -> pd.Series:

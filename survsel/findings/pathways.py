@@ -13,6 +13,7 @@ import pandas as pd
 
 from survsel.cox.scaling import standardise
 from survsel.errors import counted
+from survsel.evaluation.held_out import given
 from survsel.findings.genes import FDR, shown_tests
 from survsel.methods.each_gene import cox_tests, strongest_first
 from survsel.methods.gene_matrix import blocks
@@ -41,8 +42,9 @@ class Pathways(Finding):
         tested = {name: genes for name, genes in run.gene_sets.items() if len(genes) >= FEWEST_IN_A_SET}
         scores = set_scores(training, list(tested.values()))
         table = cox_tests(training, (scores[:, part] for part in blocks(*scores.shape))).set_axis(list(tested))
-        columns = training.cohort.genes.get_indexer(run.signature.genes)
-        gene_score = training.standardised(columns).values @ run.signature.coefficients
+        risks = run.scores.get("gene_score", run.scores["risk"]).set_axis(given(run.cohort).rows)
+        risks = risks.loc[training.cohort.rows]
+        gene_score = (risks - risks.groupby(training.cohort.study).transform("mean")).to_numpy()
         lengths = np.sqrt(np.einsum("ij,ij->j", scores, scores)) * np.linalg.norm(gene_score)
         table.insert(6, "score_correlation", gene_score @ scores / np.where(lengths > 0, lengths, np.nan))
         table = table.reindex(list(run.gene_sets))

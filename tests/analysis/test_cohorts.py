@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from lifelines import CoxPHFitter
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
 
+from data_loaders import read_cohorts
 from survsel import CoxSelector, InputError, Signature, apply, validate
 from survsel.cli.main import main
 from survsel.storage.tables import read_csv
@@ -177,3 +178,18 @@ def test_a_cohort_that_no_split_holds_out_only_trains(make_platforms):
     X, y = make_platforms()
     result = validate(CoxSelector(n_genes=3, cohort="cohort"), X, y, cv=[(np.arange(120), np.arange(120, 180))])
     assert set(result.tables["by_cohort"]["cohort"]) == {"c"}
+
+
+@pytest.mark.parametrize("training", ["ab", "abc"])
+def test_a_column_that_only_the_test_cohort_has_is_used_there(files, training):
+    for name in training:
+        pd.read_csv(f"{name}.csv").drop(columns="age").to_csv(f"{name}.csv", index=False)
+    listing = pd.read_csv("cohorts.csv")
+    listing[listing["name"].isin([*training, "d"])].to_csv("cohorts.csv", index=False)
+    run("select --cohorts cohorts.csv --repeats 1 --adjust age,grade --by age --out out")
+    terms = read_csv(files / "out" / "multivariable.csv").groupby("evaluation")["term"].agg(set)
+    assert "age" in terms["external"] - terms["cross-validated"]
+    assert "grade = III" in terms["external"] & terms["cross-validated"]
+    assert set(read_csv(files / "out" / "test_subgroups.csv")["variable"]) == {"age"}
+    with pytest.raises(InputError, match="no clinical column weight"):
+        validate(POOLING, read_cohorts("cohorts.csv"), adjust="weight")

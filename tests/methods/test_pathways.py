@@ -19,11 +19,12 @@ def lung(shared_data):
     return read_cohort(*files)
 
 
-def test_a_set_is_tested_as_the_mean_of_its_standardised_genes(make_platforms):
+@pytest.mark.parametrize("self_normalising", [False, True])
+def test_a_set_is_tested_as_the_mean_of_its_standardised_genes(make_platforms, self_normalising):
     X, y = make_platforms()
     X["age"] = np.random.default_rng(0).normal(60, 10, len(X)) + 5 * X["g0"]
     sets = {"some": ["g0", "g2", "g5", "g6", "g7", "g7", "absent"], "rest": list(X.columns[10:40]), "small": ["g1"]}
-    result = described(X, y, sets, cohort="cohort", covariates="age")
+    result = described(X, y, sets, cohort="cohort", covariates="age", self_normalising=self_normalising)
     table, genes = result.tables["pathways"].set_index("set"), X.filter(regex=r"^g\d")
     genes = genes.groupby(X["cohort"]).transform(lambda values: (values - values.mean()) / values.std())
     means = pd.DataFrame({name: genes.filter(set(sets[name])).mean(axis=1) for name in ("some", "rest")})
@@ -32,8 +33,10 @@ def test_a_set_is_tested_as_the_mean_of_its_standardised_genes(make_platforms):
     np.testing.assert_allclose(table.loc[expected.index, figures], expected[figures], rtol=1e-6)
     assert table["n_genes"].to_dict() == {"some": 5, "rest": 30, "small": 1}
     assert "fewer than 5" in table.loc["small", "note"]
-    correlation = np.corrcoef(means["some"], result.tables["risk_scores"]["gene_score"])[0, 1]
-    assert table.loc["some", "score_correlation"] == pytest.approx(correlation, abs=0.01)
+    both = means.assign(score=result.tables["risk_scores"]["gene_score"].to_numpy()).groupby(X["cohort"])
+    score = both["score"].transform(lambda values: values - values.mean())
+    correlation = score.corr(both["some"].transform(lambda values: values / values.std()))
+    assert table.loc["some", "score_correlation"] == pytest.approx(correlation, abs=1e-9)
 
 
 def test_shuffled_outcomes_in_a_real_matrix_show_no_pathway(lung):
