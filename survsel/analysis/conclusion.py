@@ -17,9 +17,7 @@ ONLY_SCORED = Verdict("The patients were scored. Without outcomes, nothing here 
 def conclude(run: Run, evidence: Sequence[Finding] | None = None) -> dict[str, Any]:
     """The fields of a `Result`. ``evidence`` is that of an analysis whose findings are not those of survival."""
     if evidence is None:
-        for kind in FINDINGS:
-            run.found += filter(None, [kind.measure(run)])
-        evidence = run.found
+        evidence = list(filter(None, map(run.finding, FINDINGS)))
     doubts = [doubt for finding in evidence for doubt in finding.doubts()]
     clauses = [clause for finding in evidence for clause in finding.clauses()]
     verdicts = (finding.verdict(doubts, clauses) for finding in evidence)

@@ -11,6 +11,7 @@ from survsel.cohort.origin import Origin
 from survsel.errors import counted
 from survsel.evaluation.assessment import SHORTEST, Assessment, Estimate, figure_table, harrell_rows, stack
 from survsel.evaluation.held_out import OURS, given
+from survsel.findings.hazards import unsteady_covariates
 from survsel.metrics.accuracy import HARRELL, roc_table
 from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, Verdict, by_horizon, plot_of, splits_in_words
@@ -93,7 +94,7 @@ class Accuracy(Comparison):
                 name: own for name, own in each.items() if pd.notna(own.lower) or assessed.cohort_weights is None
             },
             subject="model" if run.genes is None or "clinical" in assessed.methods else "list",
-            unsteady=run.unsteady,
+            unsteady=unsteady_covariates(run),
         )
         if run.evidence:
             # Folds and cohorts have scores on different scales, so only their percentiles can be pooled.

@@ -11,6 +11,7 @@ from survsel.cohort.leaks import require_known_at_start
 from survsel.cohort.outcome import Outcome
 from survsel.errors import counted, listed
 from survsel.evaluation.assessment import POOLED, TEST_COLUMNS, stack
+from survsel.findings.hazards import unsteady_covariates
 from survsel.metrics.concordance import Measure, concordance
 from survsel.metrics.cox_model import CoxModel, cox_model, per_sd
 from survsel.metrics.meta_analysis import FEWEST_FOR_AN_INTERVAL, random_effects
@@ -71,7 +72,7 @@ class AddedValue(Finding):
                 stack([together, _pooled(together, complete, assessed.widening)]),
             )
         alone, together, tests = (rows.assign(evaluation=assessed.label) for rows in (alone, together, tests))
-        return cls(run.origin, run.settings, alone, together, gain, tests, adjust, run.unsteady)
+        return cls(run.origin, run.settings, alone, together, gain, tests, adjust, unsteady_covariates(run))
 
     def joined(self, tests: Self) -> Self:
         both: dict[str, Any] = {name: stack([table, tests.tables()[name]]) for name, table in self.tables().items()}

@@ -34,6 +34,7 @@ class Hazards(Finding):
         terms = run.signature.terms if run.signature and not run.settings.genes_only else []
         others = [name for name in run.adjust if name not in {term.covariate for term in terms}]
         if assessed:
+            patients.require_facts(others)
             terms = terms + learn_terms(patients.facts, others)
         is_fitted = ~is_reference(terms)
         fitted = list(compress(terms, is_fitted))
@@ -43,7 +44,6 @@ class Hazards(Finding):
         # Wald's interval is too narrow for a score that was learnt from these patients, or that varies by cohort.
         if label != "external" or len(patients.studies) > 1:
             table.loc[0, ["early_lower", "early_upper", "late_lower", "late_upper"]] = np.nan
-        run.unsteady += [name for name in table["variable"][table["matters"]].unique() if name != SCORE]
         return cls(run.origin, run.settings, table.assign(evaluation=label))
 
     def warnings(self) -> list[str]:
@@ -79,6 +79,13 @@ class Hazards(Finding):
 
     def methods(self) -> list[str]:
         return ["Proportional hazards were tested for each term of the model (Grambsch and Therneau 1994)."]
+
+
+def unsteady_covariates(run: Run) -> list[str]:
+    """Those whose effect changes so much over time that the clinical model is wrong."""
+    if (found := run.finding(Hazards)) is None:
+        return []
+    return [name for name in found.proportional_hazards.query("matters")["variable"].unique() if name != SCORE]
 
 
 def early_and_late(design: pd.DataFrame, variables: list[str], outcome: Outcome, strata: np.ndarray) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from survsel.errors import InputError, counted
 from survsel.evaluation.held_out import OURS
+from survsel.findings.added_value import AddedValue
 from survsel.methods.cox_method import CoxMethod
 from survsel.methods.projection import PANEL_SHARE, substitutes
 from survsel.methods.training import Training
@@ -53,7 +54,8 @@ class Panels(Finding):
         found.panels["frequency"] = found.panels["gene"].map(assessed.frequencies()).fillna(0.0)
         found.panels = found.panels.merge(found.size_curve.rename(columns={"estimate": "harrell_c"}), how="left")
         has_signal = side(assessed.estimate(assessed.across_parts(OURS, HARRELL)), 0.5) > 0
-        adds = all(clause.tone != "doubtful" for finding in run.found for clause in finding.clauses())
+        added = run.finding(AddedValue)
+        adds = added is None or all(clause.tone != "doubtful" for clause in added.clauses())
         found.panels["recommended"] &= has_signal and adds
         return found
 

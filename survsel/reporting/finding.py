@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from inspect import cleandoc
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from survsel.model.signature import Signature
 from survsel.reporting.page import Section
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Kind = TypeVar("Kind", bound="Finding")
 
 
 class Verdict(NamedTuple):
@@ -69,11 +70,6 @@ class Run:
         The figures of each run of a permutation test, and each gene's own test if that was made beside the folds.
     notes : list of str
         A finding adds what it had to do on the way.
-    found : list of Finding
-        Those measured so far.
-    unsteady : list of str
-        The covariates whose effect changes so much over time that the clinical model is wrong. One finding fills
-        this list, and earlier ones keep it for their sentences.
     """
 
     origin: Origin
@@ -92,8 +88,13 @@ class Run:
     gene_sets: Mapping[str, Sequence[str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    unsteady: list[str] = field(default_factory=list)
-    found: list["Finding"] = field(default_factory=list)
+    _found: dict[type, Any] = field(default_factory=dict)
+
+    def finding(self, kind: type[Kind]) -> Kind | None:
+        """A finding of this run. It is measured once, so that one finding can draw on another."""
+        if kind not in self._found:
+            self._found[kind] = kind.measure(self)
+        return cast(Kind | None, self._found[kind])
 
     @property
     def adjust(self) -> list[str]:
