@@ -131,7 +131,7 @@ class Cohort:
     @cached_property
     def strata(self) -> np.ndarray:
         """A number for each patient, shared by those who share a baseline hazard."""
-        studies, strata = (np.unique(labels, return_inverse=True)[1] for labels in (self.study, self.stratum))
+        studies, strata = (pd.factorize(labels, sort=True)[0] for labels in (self.study, self.stratum))
         return np.unique(studies * len(self) + strata, return_inverse=True)[1]
 
     def among(self, places: np.ndarray) -> "Cohort":

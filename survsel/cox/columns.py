@@ -20,7 +20,7 @@ def standardised_columns(
         for column in range(len(columns)):
             source, target = matrix[:, columns[column]], values[column, first:]
             for place in range(len(some)):
-                target[place] = source[some[place]]
+                target[place] = source[np.uint64(some[place])]  # unsigned, which spares a check
     for column in range(len(columns)):
         for run in range(len(bounds) - 1):
             centers[run, column], scales[run, column] = _standardise(values[column, bounds[run] : bounds[run + 1]])
@@ -29,17 +29,28 @@ def standardised_columns(
 
 @kernel
 def _standardise(values: np.ndarray) -> tuple[float, float]:
-    total, known, squares = 0.0, 0.0, 0.0
+    total = squares = 0.0
+    for place in range(len(values)):
+        total += values[place]
+    center = _fill_gaps(values) if np.isnan(total) else total / len(values)
+    for place in range(len(values)):
+        squares += (values[place] - center) ** 2
+    scale = np.sqrt(squares / max(len(values) - 1, 1))
+    scale = scale if scale > 1e-12 * abs(center) else 0.0
+    factor = 1 / scale if scale > 0 else 0.0
+    for place in range(len(values)):
+        values[place] = (values[place] - center) * factor
+    return center, scale
+
+
+@kernel
+def _fill_gaps(values: np.ndarray) -> float:
+    """Give them the mean of the other values, and return it."""
+    total, known = 0.0, 0.0
     for place in range(len(values)):
         total += 0.0 if np.isnan(values[place]) else values[place]
         known += 0.0 if np.isnan(values[place]) else 1.0
     center = total / max(known, 1.0)
     for place in range(len(values)):
-        values[place] = 0.0 if np.isnan(values[place]) else values[place] - center
-        squares += values[place] * values[place]
-    scale = np.sqrt(squares / max(len(values) - 1, 1))
-    scale = scale if scale > 1e-12 * abs(center) else 0.0
-    factor = 1 / scale if scale > 0 else 0.0
-    for place in range(len(values)):
-        values[place] *= factor
-    return center, scale
+        values[place] = center if np.isnan(values[place]) else values[place]
+    return center

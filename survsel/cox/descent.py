@@ -43,7 +43,7 @@ def descend(pool: Pool, start: np.ndarray, size: int, tries: int) -> tuple[np.nd
     for place in range(count):
         members[place] = start[place]
         np.dot(pool.rough, pool.rough[start[place]], shared[place])
-    value = _fit(pool, members[:count], coefficients[:count], shared, count)
+    value = _fit(pool, members[:count], coefficients[:count], shared, count, -np.inf)
     while count != size or (tries > 0 and size > pool.n_fixed):
         gains, drops = _forecast(pool, members[:count], coefficients[:count], shared[:count])
         if count > size:
@@ -51,13 +51,13 @@ def descend(pool: Pool, start: np.ndarray, size: int, tries: int) -> tuple[np.nd
             count -= 1
             members[place], coefficients[place] = members[count], coefficients[count]
             np.dot(pool.rough, pool.rough[members[place]], shared[place])
-            value = _fit(pool, members[:count], coefficients[:count], shared, count)
+            value = _fit(pool, members[:count], coefficients[:count], shared, count, -np.inf)
             continue
         if count < size:
             place = count
             count += 1
             members[place], coefficients[place] = _best(gains[place], pool.n_fixed, gains.shape[1]), 0.0
-            value = _fit(pool, members[:count], coefficients[:count], shared, place)
+            value = _fit(pool, members[:count], coefficients[:count], shared, place, -np.inf)
         else:
             place, value = _swap(pool, members[:count], coefficients[:count], shared, gains, value, tries)
             if place < 0:
@@ -88,7 +88,7 @@ def _swap(
         for other in range(len(members)):
             trial[other] = coefficients[other]
         trial[place] = 0.0
-        reached = _fit(pool, members, trial, shared, place)
+        reached = _fit(pool, members, trial, shared, place, value)
         if reached > value + LEAST_GAIN:
             for other in range(len(members)):
                 coefficients[other] = trial[other]
@@ -120,8 +120,10 @@ def _information(pool: Pool, members: np.ndarray, shared: np.ndarray, newcomer: 
 
 
 @kernel
-def _fit(pool: Pool, members: np.ndarray, coefficients: np.ndarray, shared: np.ndarray, newcomer: int) -> float:
-    """The exact fit of the members, from ``coefficients`` and into them."""
+def _fit(
+    pool: Pool, members: np.ndarray, coefficients: np.ndarray, shared: np.ndarray, newcomer: int, to_beat: float
+) -> float:
+    """The exact fit of the members, from ``coefficients`` and into them, unless it plainly falls short."""
     patients = pool.variables.shape[1]
     design, penalty = np.empty((len(members), patients)), np.empty(len(members))
     for place in range(len(members)):
@@ -129,7 +131,7 @@ def _fit(pool: Pool, members: np.ndarray, coefficients: np.ndarray, shared: np.n
         for row in range(patients):
             design[place, row] = source[row]
     factor, tolerance = _information(pool, members, shared, newcomer), np.float64(SCORING_TOLERANCE)
-    value = maximise(design, penalty, np.zeros(patients), pool.sets, tolerance, factor, coefficients)
+    value = maximise(design, penalty, np.zeros(patients), pool.sets, tolerance, factor, coefficients, to_beat)
     if value < np.inf:
         return value
     for place in range(len(members)):

@@ -16,7 +16,7 @@ CLEAR_FALL = 3.0  # in cross-validated log-likelihood; the rest of the path hard
 TOLERANCE = 1e-7  # per patient: a fit ends when no coefficient's move is worth more log-likelihood than this
 FIXED_RIDGE = 1e-3  # too small to move a fit, but it keeps finite a level that has no event in some fold
 STEPS, SWEEPS = 100, 1000
-ENTRANTS = 20  # at a time, since most genes with a large slope are made idle by the first of them that enter
+ENTRANTS = 20  # at a time, or half as many as are in, since the first that enter make most other candidates idle
 
 
 class PathPoint(NamedTuple):
@@ -185,8 +185,8 @@ def _maximise(
     for attempt in range(STEPS):
         slopes = np.dot(design, residuals.astype(np.float32))
         is_member, excess = (coefficients != 0) | (lasso == 0), np.abs(slopes) - lasso
-        entrants = 0
-        while entrants < ENTRANTS:
+        entrants, most = 0, max(ENTRANTS, is_member.sum() // 2)
+        while entrants < most:
             best = -1
             for one in range(size):
                 if not is_member[one] and excess[one] > 0 and (best < 0 or excess[one] > excess[best]):

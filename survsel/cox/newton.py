@@ -8,6 +8,7 @@ from survsel.cox.kernels import Sets, add, evaluate, information, inner
 SCORING_TOLERANCE = 1e-7
 LIFT = 1 + 1e-4  # of a diagonal, which keeps products summed in single precision positive definite
 ROUNDS = 40
+HOPELESS = 4.0  # times the gain that a step promises; the rest of a fit hardly ever adds as much
 FEWEST_STEPS = 10  # between renewals of the information; longer lists, whose information costs more, take more
 
 
@@ -62,11 +63,13 @@ def maximise(
     tolerance: float,
     factor: np.ndarray,
     coefficients: np.ndarray,
+    to_beat: float,
 ) -> float:
     """Maximum of l(offset + b @ design) - sum(penalty * b**2) / 2, or NaN if it is not reached.
 
     b starts from ``coefficients`` and is left there. The fit ends when a step promises under ``tolerance``.
     ``factor`` holds roughly the information, and is used up; if it is empty, the information is worked out.
+    A fit that is plainly not going to pass ``to_beat`` ends early, with a value below it.
     """
     size, patients = design.shape
     work = np.empty((5, patients + 1))
@@ -104,6 +107,8 @@ def maximise(
                     known += 1
             _direction(factor, moves, changes, known, step)
             promised = inner(gradient, step, size) / 2
+            if attempt > 0 and value + HOPELESS * promised < to_beat:
+                return value
             # A stale factor can understate what is left, so a fit that converges slowly ends on a fresh one.
             if promised < tolerance:
                 if round_ == 0 or attempt == 0:
@@ -154,7 +159,7 @@ def maximise_each(
     patients = len(offset)
     values, work = np.empty(len(bounds) - 1), np.empty((5, patients + 1))
     evaluate(offset, sets, work)
-    roots = work[0]
+    roots, tolerance = work[0], np.float64(SCORING_TOLERANCE)
     for row in range(patients):
         roots[row] = np.sqrt(roots[row])
     for index in range(len(values)):
@@ -168,5 +173,5 @@ def maximise_each(
                 design[place, row] = source[row]
                 weighted[place, row] = source[row] * roots[row]
         factor = _inner_products(weighted)
-        values[index] = maximise(design, penalty, offset, sets, np.float64(SCORING_TOLERANCE), factor, np.zeros(size))
+        values[index] = maximise(design, penalty, offset, sets, tolerance, factor, np.zeros(size), -np.inf)
     return values

@@ -40,7 +40,7 @@ def fit_ridge(
     penalty = np.concatenate((np.zeros(len(fixed)), ridge))
     offset = np.zeros(len(sets)) if offset is None else np.array(offset, float)
     coefficients = np.zeros(len(design))
-    value = newton.maximise(design, penalty, offset, sets.arrays, tolerance, np.empty((0, 0)), coefficients)
+    value = newton.maximise(design, penalty, offset, sets.arrays, tolerance, np.empty((0, 0)), coefficients, -np.inf)
     return Fit(value, coefficients[len(fixed) :], coefficients[: len(fixed)])
 
 

@@ -99,7 +99,7 @@ class CoxMethod:
             self.prior_ = prior or checked_prior(self.prior, training.cohort, X)
             choice = self.choose(self.projection(training), self.random_state)
             self.slope_, self.tuning_ = choice.slope, choice.tuning
-            self.search_, self.steps_ = choice.search, choice.steps
+            self.search_, self.steps_ = choice.search, choice.steps()
             self.notes_ = [*training.cohort.account.warnings, *training.cohort.account.notes, *choice.notes]
             if self.prior_ is not None:
                 self.tuning_["prior_record"] = self.prior_.record

@@ -65,11 +65,11 @@ def principal_factors(values: np.ndarray, spread: np.ndarray, count: int) -> Fac
         sizes, directions = _leading(*np.linalg.eigh(gram), count)
     else:
         rows = evenly(np.arange(patients), LANDMARKS)
-        products = (values @ values[rows].T).astype(float) / scale if gram is None else gram[:, rows]
+        products = (values[rows] @ values.T).T.astype(float) / scale if gram is None else gram[:, rows]
         directions = _leading(*_within_span(products, products[rows]), count)[1]
         # One round of the power method lets every patient shape the components.
         if gram is None:
-            products = (values @ (directions.astype(np.float32) @ values).T).astype(float) / scale
+            products = (directions.astype(np.float32) @ values @ values.T).T.astype(float) / scale
         else:
             products = gram @ directions.T
         sizes, directions = _leading(*_within_span(products, directions @ products), count)
@@ -132,7 +132,7 @@ class GeneMatrix:
             if len(fixed) or len(sets.bounds) - 1 > len(scalings):  # each cohort is centred already
                 block = unexplained(sets.centred(block.T), fixed).T
             if len(fixed) or len(sets.bounds) > 2:
-                variance[part] = np.einsum("ij,ij->j", block, block) / (patients - 1)
+                variance[part] = np.vecdot(block.T, block.T) / (patients - 1)
             values[:, part] = block
         scaling = Scaling(*np.concatenate(each, axis=2).swapaxes(0, 1))
         relative = np.array([_relative(in_cohort) for in_cohort in scaling.scale])
@@ -163,8 +163,15 @@ class GeneMatrix:
     @cached
     def unique_variance(self) -> np.ndarray:
         """The part of each gene's variance that it is not expected to share with others in new patients."""
-        loadings = self.factors.loadings
-        return self.variance - np.einsum("k,kj,kj->j", self.factors.trust, loadings, loadings)
+        return self.variance_beyond(self.factors.trust)
+
+    def variance_beyond(self, shares: np.ndarray) -> np.ndarray:
+        """What is left of each gene's variance once these ``shares`` of the factors are taken out."""
+        return self.variance - shares.astype(np.float32) @ self._squared_loadings
+
+    @cached
+    def _squared_loadings(self) -> np.ndarray:
+        return np.square(self.factors.loadings)
 
     def covariance(self, coefficients: np.ndarray, genes: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The covariance that each of the ``genes`` is expected to have in new patients with a score of them."""

@@ -6,6 +6,7 @@ Every gene has a small shared effect, and a few may be strong. docs/derivation.m
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.special import expit
 
 from survsel.cox.ridge import fit_ridge
@@ -69,17 +70,27 @@ def weigh(matrix: GeneMatrix, factors: np.ndarray, genes: np.ndarray) -> tuple[H
     strong = fit.log_likelihood - sets.evaluate(matrix.offset)[0] - narrowing / 2
 
     # With those refitted, the factors' evidence has a closed form for every variance of a grid over the prior.
-    left, rotation = np.linalg.eigh(information[count:, count:] - overlap.T @ np.linalg.solve(curvature, overlap))
-    slopes = factors @ (sets.event - sets.evaluate(scores)[1]) @ rotation
+    left = information[count:, count:] - overlap.T @ np.linalg.solve(curvature, overlap)
     deviations = np.linspace(-3, 3, 25)
     variances = SHARED_VARIANCE * np.exp(SHARED_VARIANCE_SPREAD * deviations)
-    widening = 1 + np.outer(variances, np.maximum(left, 0))
     log_prior = -(deviations**2) / 2 - np.logaddexp.reduce(-(deviations**2) / 2)
-    joint = log_prior + (variances * (slopes**2 / widening).sum(axis=1) - np.log(widening).sum(axis=1)) / 2
+    joint = log_prior + _log_evidence(factors @ (sets.event - sets.evaluate(scores)[1]), left, variances)
     shared = np.logaddexp.reduce(joint)
 
     log_evidence = strong + shared + _log_prior_odds(len(genes), matrix.n_usable)
     return Hypothesis(genes, float(log_evidence), float(np.exp(joint - shared) @ np.log(variances))), scores
+
+
+def _log_evidence(slopes: np.ndarray, information: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """(v s' W^-1 s - log det W) / 2 for each variance v of a normal prior, where W is 1 + v x ``information``."""
+    # One rotation turns the slopes onto the first axis and makes every W tridiagonal. Factorised from the far end,
+    # W has its determinant as the product of the pivots, and the corner of its inverse as one over the last.
+    bordered = np.zeros((len(slopes) + 1, len(slopes) + 1))
+    bordered[1:, 0], bordered[1:, 1:] = slopes, information
+    diagonal, beside = lapack.dsytrd(bordered, lower=True)[1:3]
+    diagonals, besides = 1 + np.outer(variances, diagonal[:0:-1]), np.outer(variances, np.append(beside[:0:-1], 0))
+    pivots = lapack.dpttrf(diagonals.ravel(), besides.ravel()[:-1])[0].reshape(diagonals.shape)
+    return (variances * (slopes @ slopes) / pivots[:, -1] - np.log(pivots).sum(axis=1)) / 2
 
 
 def _log_prior_odds(size: int, candidates: int) -> float:
@@ -171,8 +182,7 @@ def _own_information(matrix: GeneMatrix, shared: float) -> np.ndarray:
     """The information about each gene's own effect, less what the shared effect can explain as well."""
     factors, events = matrix.factors, matrix.sets.event
     ratio = shared * events.mean() * factors.sizes
-    explained = np.einsum("k,kj,kj->j", (ratio / (1 + ratio)).astype(np.float32), factors.loadings, factors.loadings)
-    return events.sum() * np.maximum(matrix.variance - explained, 0)
+    return events.sum() * np.maximum(matrix.variance_beyond(ratio / (1 + ratio)), 0)
 
 
 def _matching_variance(probability: np.ndarray, information: np.ndarray) -> np.ndarray:

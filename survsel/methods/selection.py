@@ -1,6 +1,8 @@
 """One selection: screen to a pool, search it, and give the best list of every size its calibrated coefficients."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -70,7 +72,7 @@ class Choice:
     slope: float
     tuning: dict[str, Any]
     search: SearchResult
-    steps: pd.DataFrame
+    steps: Callable[[], pd.DataFrame]  # no fold needs the table
     notes: list[str]
 
 
@@ -126,7 +128,7 @@ def select(judge: Projection, sizes: Sizes, settings: SearchSettings, calibrate:
         slope=slope,
         tuning=_tuning(judge, loss, forced + len(score.genes)),
         search=found.search,
-        steps=_step_table(loss, found.steps),
+        steps=partial(_step_table, loss, found.steps),
         notes=_notes(judge, calibrate),
     )
 
