@@ -13,6 +13,7 @@ from survsel.cox.scaling import Scaling
 from survsel.evaluation.assessment import stack
 from survsel.evaluation.held_out import given
 from survsel.metrics.accuracy import default_horizons
+from survsel.model.rounding import shareable_cohorts
 from survsel.model.signature import Signature
 from survsel.model.survival import cutoffs
 from survsel.reporting import style
@@ -54,7 +55,9 @@ class Formula(Finding):
         if run.signature is None:
             return None
         signature = run.signature.genes_only() if run.settings.genes_only else run.signature
-        scalings = {name: (signature.genes, cohort.scaling) for name, cohort in signature.cohorts.items()}
+        scalings = {
+            name: (signature.genes, cohort.scaling) for name, cohort in shareable_cohorts(signature.cohorts).items()
+        }
         if run.scored:
             used = {name: one.ours.signature for name, one in run.scored.items()}
             scalings = {name: (own.genes, Scaling(own.centers, own.scales)) for name, own in used.items()}

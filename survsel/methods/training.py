@@ -19,7 +19,7 @@ from survsel.methods.gene_matrix import GeneMatrix, passes_filter
 from survsel.metrics.cox_model import cox_model
 from survsel.model.covariates import Term, code, gap_notes, is_reference, learn_terms
 from survsel.model.fingerprints import Fingerprints
-from survsel.model.rounding import rounded_baselines, rounded_cutoffs
+from survsel.model.rounding import rounded_baselines, rounded_cutoffs, shareable_cohorts
 from survsel.model.signature import FEWEST_TO_SCALE, Provenance, Signature, TrainingCohort
 from survsel.model.survival import Baseline
 from survsel.workers import cached
@@ -218,7 +218,7 @@ def freeze(training: Training, score: GeneScore, provenance: Provenance) -> Sign
             cohorts[name] = TrainingCohort(len(outcome), outcome.n_events, scalings[name], baselines_of(rows))
     center, scale = Scaling(np.zeros(len(genes)), np.ones(len(genes))) if cohorts else scalings[""]
     if score.per_unit:
-        center = np.mean([scaling.center for scaling in scalings.values()], axis=0)
+        center = np.mean([one.scaling.center for one in (shareable_cohorts(cohorts) or cohorts).values()], axis=0)
 
     record = Provenance(survsel=__version__, patients=len(cohort), events=cohort.outcome.n_events)
     record["score_spread"] = float(gene_score.std())

@@ -178,14 +178,17 @@ def _are_copies(training: np.ndarray, new: np.ndarray, agreement: _Agreement, bl
         agrees = agreement.of(rows)
         # The chance of an equal outcome, from how many patients have nearly the same, or the very same.
         alike = np.maximum((agreement.of(rows, 20).sum(axis=1) + 1) / 10, agrees.sum(axis=1) - 1)
-        parts.append((nearest(distances)[1], np.where(agrees, distances, np.inf).min(axis=1), alike / len(training)))
-    closest, to_same_outcome, share = map(np.concatenate, zip(*parts, strict=True))
+        to_same_outcome = np.where(agrees, distances, np.inf).min(axis=1)
+        as_close = (distances <= to_same_outcome[:, None]).sum(axis=1) - 1
+        parts.append((nearest(distances)[1], to_same_outcome, as_close, alike / len(training)))
+    closest, to_same_outcome, as_close, share = map(np.concatenate, zip(*parts, strict=True))
     genes = np.maximum((~np.isnan(new)).sum(axis=1), 1)
     power = np.minimum(dimension(closest, new.shape[1]), genes)
     # So many patients are expected as close as this one, going by the distance to the third nearest.
     with np.errstate(over="ignore"):
         by_values, by_both = (3 * (distance / closest[:, 2]) ** power for distance in (closest[:, 0], to_same_outcome))
-    p = np.minimum(2 * np.minimum(by_values, by_both * share), 1)
+    # Blur evens out the distances, so that this can expect fewer than there plainly are.
+    p = np.minimum(2 * np.minimum(by_values, np.maximum(by_both, as_close) * share), 1)
     return beyond_chance(np.where(np.isnan(new).all(axis=1), 1.0, p))
 
 

@@ -6,13 +6,14 @@ events between them, and runs straight from one to the next.
 """
 
 from bisect import bisect
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from survsel.cohort.origin import DAYS_IN
 from survsel.cohort.outcome import Outcome
-from survsel.model.signature import Signature
+from survsel.model.signature import Signature, TrainingCohort
 from survsel.model.survival import Baseline, cutoffs, estimate_baselines
 
 FEWEST_SHOWN = 5  # patients or events behind any figure that is shared
@@ -49,8 +50,13 @@ def rounded_cutoffs(risk: np.ndarray) -> tuple[float, tuple[float, float]]:
     return shortest(median), (shortest(low), shortest(high))
 
 
+def shareable_cohorts(cohorts: Mapping[str, TrainingCohort]) -> dict[str, TrainingCohort]:
+    """Those whose means and baseline may be shared. One of very few patients would give away their values."""
+    return {name: one for name, one in cohorts.items() if one.patients >= FEWEST_SHOWN}
+
+
 def shareable(signature: Signature) -> Signature:
-    """Without its notes, which may name patients, and rounded if it is of a format that kept every digit."""
+    """Without its notes and its tiniest cohorts, and rounded if it is of a format that kept every digit."""
 
     def baselines(own: dict[str, Baseline]) -> dict[str, Baseline]:
         unit = signature.origin.time_unit
@@ -64,7 +70,10 @@ def shareable(signature: Signature) -> Signature:
     return replace(
         signature,
         baselines=baselines(signature.baselines),
-        cohorts={name: replace(one, baselines=baselines(one.baselines)) for name, one in signature.cohorts.items()},
+        cohorts={
+            name: replace(one, baselines=baselines(one.baselines))
+            for name, one in shareable_cohorts(signature.cohorts).items()
+        },
         cutoff=signature.cutoff and cut(signature.cutoff),
         gene_cutoff=signature.gene_cutoff and cut(signature.gene_cutoff),
         tertiles=(pair := signature.tertiles) and (cut(pair[0]), cut(pair[1])),

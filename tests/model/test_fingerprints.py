@@ -66,6 +66,15 @@ def test_new_patients_with_the_same_serial_ids_are_not(genes, digits):
         assert not marks.match(X.index, X, Outcome(event, np.ceil(time / 365))).any()
 
 
+def test_a_huge_training_cohort_has_a_like_outcome_for_anybody_and_that_is_no_match():
+    def patients(count, seed):
+        X, event, _ = cohort(count, 5, seed)
+        return X.index, X, Outcome(event, np.random.default_rng(seed).exponential(20, count))
+
+    marks = Fingerprints.take(*patients(20_000, 0))
+    assert [marks.match(*patients(50, seed)).sum() for seed in range(1, 13)] == [0] * 12
+
+
 def test_joined_cohorts_and_ids_without_outcomes():
     (a, *_), (b, *_) = cohort(50, 30, 0), cohort(50, 30, 1)
     barcodes = pd.Index([f"TCGA-AB-{row:04}" for row in range(50)])

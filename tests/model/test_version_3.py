@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survsel import CoxSelector, Signature, apply
+from survsel import CoxSelector, Signature, apply, describe
 from survsel.cohort.outcome import Outcome
 from survsel.model.rounding import rounded_baselines, rounded_cutoffs
 from survsel.model.survival import cutoffs, estimate_baselines, risk_groups
@@ -139,6 +139,18 @@ def test_a_stratum_of_one_patient_does_not_give_their_risk_or_time():
     found = rounded_baselines(risk, outcome, np.array(["rare"] + ["usual"] * 39), None, None)["rare"]
     together = rounded_baselines(risk, outcome, np.full(40, ""), None, None)[""]
     assert found.cumulative_hazard.tolist() == together.cumulative_hazard.tolist()
+
+
+@pytest.mark.parametrize("self_normalising", [False, True])
+def test_a_cohort_of_one_patient_is_kept_private(make_platforms, tmp_path, self_normalising):
+    X, y = (part[:121] for part in make_platforms())
+    selector = CoxSelector(n_genes=3, cohort="cohort", self_normalising=self_normalising).fit(X, y)
+    selector.signature_.save(tmp_path / "s.json")
+    assert Signature.load(tmp_path / "s.json").predict(X).tolist() == selector.predict(X).tolist()
+    public = json.loads((tmp_path / "s.json").read_text())
+    assert set(public["cohorts"]) == set(describe(selector, X, y).tables["scaling"]["cohort"]) == {"a", "b"}
+    others = X[:120].groupby("cohort")[selector.genes_].mean().mean() * self_normalising
+    assert [gene["center"] for gene in public["genes"]] == pytest.approx(others.tolist())
 
 
 @pytest.mark.parametrize("digits", [0, 1, 15])
