@@ -5,12 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from survsel.errors import require_choice
 from survsel.evaluation.assessment import COLUMNS, POOLED, SHORTEST, Assessment, figure_table, stack
 from survsel.evaluation.held_out import OURS, given
 from survsel.metrics.accuracy import HARRELL
-from survsel.metrics.meta_analysis import Pooled, pooled_share, random_effects
+from survsel.metrics.meta_analysis import Pooled, as_logits, pooled_share, prediction_interval, random_effects
 from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, plot_of
 from survsel.reporting.page import Footnotes, Plot, Section, Table
@@ -74,7 +75,7 @@ class Cohorts(Finding):
                 f"The cohorts' {'C, AUC and Brier score (as logits) and ' * is_whole}log hazard ratios were pooled by "
                 "random-effects meta-analysis (Paule and Mandel 1982), with the interval of Hartung and Knapp 2001 or "
                 "the normal one if that was wider, I\N{SUPERSCRIPT TWO} and, from three cohorts on, a 95% prediction "
-                "interval for a new cohort."
+                "interval for a new cohort that allows for the uncertainty of the variance between cohorts."
             )
         return sentences
 
@@ -97,14 +98,16 @@ def _by_cohort(assessed: Assessment) -> pd.DataFrame:
         values, variances, sources = zip(*found, strict=True)
         if metric == RATIO:
             summary = random_effects(values, variances, np.exp, widening=widening)
+            further = np.exp(np.clip(prediction_interval(values, variances, widening), -700, 700))
         else:
             summary = pooled_share(values, variances, widening=widening)
+            further = expit(prediction_interval(*as_logits(values, variances), widening))
             if assessed.label_of(method) != "apparent":  # there is one headline, and this is it
                 figure = assessed.estimate(assessed.across_parts(method, HARRELL), method)._asdict()
                 summary = summary._replace(**{key: figure[key] for key in ("estimate", "lower", "upper")})
         shared = {"cohort": POOLED, "method": method, "evaluation": sources[0].label, "note": summary.note or None}
         shared |= {"patients": sum(len(part.rows) for part in sources), "events": sum(part.events for part in sources)}
-        rows += [shared | figure for figure in _summary_rows(metric, summary)]
+        rows += [shared | figure for figure in _summary_rows(metric, summary, further)]
     others = pd.DataFrame(rows, columns=["cohort", "patients", "events"])
     return others.join(figure_table(rows))[["cohort", *COLUMNS, "patients", "events"]]
 
@@ -125,9 +128,9 @@ def _figures(assessed: Assessment, method: str) -> dict[str, tuple[float, float,
     return figures
 
 
-def _summary_rows(metric: str, summary: Pooled) -> list[dict[str, Any]]:
-    predicted: dict[str, Any] = {"lower": summary.prediction_lower, "upper": summary.prediction_upper}
-    if summary.cohorts < 3:
+def _summary_rows(metric: str, summary: Pooled, further: np.ndarray) -> list[dict[str, Any]]:
+    predicted: dict[str, Any] = {"lower": further[0], "upper": further[1]}
+    if np.isnan(further).any():
         predicted["note"] = "a prediction interval needs three cohorts"
     return [
         {"metric": metric, "estimate": summary.estimate, "lower": summary.lower, "upper": summary.upper},

@@ -6,16 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit, ndtr, ndtri, stdtr, stdtrit
+from scipy.special import chdtrc, expit, logit, ndtr, ndtri, stdtr, stdtrit
 
 from survsel.cohort.outcome import Outcome
 from survsel.metrics.cox_model import cox_model
 
 FEWEST_FOR_AN_INTERVAL = 5  # events
+FEWEST_TO_PREDICT = 3  # cohorts
 
 
 class Pooled(NamedTuple):
-    """The mean over cohorts with its 95% interval, and the range in which a new cohort's true figure should lie.
+    """The mean over cohorts with its 95% interval.
 
     ``tau_squared`` is the variance between cohorts, on the scale of the pooling, and ``i_squared`` its share, from 0
     to 1, of all the variance. ``note`` says why a figure is NaN, or that a cohort was left out.
@@ -24,8 +25,6 @@ class Pooled(NamedTuple):
     estimate: float = np.nan
     lower: float = np.nan
     upper: float = np.nan
-    prediction_lower: float = np.nan
-    prediction_upper: float = np.nan
     tau_squared: float = np.nan
     i_squared: float = np.nan
     cohorts: int = 0
@@ -44,11 +43,10 @@ def random_effects(
 
     The interval is Hartung and Knapp's, as metafor's ``rma(method = "PM", test = "knha")``, but no narrower than the
     normal one, since a few cohorts may agree by luck. ``widening`` multiplies the sampling variance in the latter, for
-    cohorts whose errors are correlated. The prediction interval has Student's t on two degrees of freedom fewer than
-    cohorts, and so needs three.
+    cohorts whose errors are correlated.
     """
     effects, errors = np.asarray(estimates, float), np.asarray(variances, float)
-    usable = np.isfinite(effects) & (errors > 0) & np.isfinite(errors) & (True if weights is None else weights > 0)
+    usable = _is_usable(effects, errors) & (True if weights is None else weights > 0)
     effects, errors, cohorts = effects[usable], errors[usable], int(usable.sum())
     if not cohorts:
         return Pooled(note="no cohort has this figure with an interval")
@@ -57,7 +55,7 @@ def random_effects(
     shares = shares / shares.sum()
     mean, variance = shares @ effects, shares**2 @ (errors + tau_squared)
     error = np.sqrt(variance + (widening - 1) * shares**2 @ errors * (cohorts > 1))
-    reach, p, prediction, i_squared = ndtri(0.975) * error, 2 * ndtr(-abs(mean) / error), np.nan, np.nan
+    reach, p, i_squared = ndtri(0.975) * error, 2 * ndtr(-abs(mean) / error), np.nan
     if cohorts > 1:
         by_spread = max(np.sqrt(variance * _squares(effects, errors + tau_squared) / (cohorts - 1)), 1e-300)
         reach = max(reach, stdtrit(cohorts - 1, 0.975) * by_spread)
@@ -65,18 +63,45 @@ def random_effects(
         # Higgins and Thompson's (2002) typical variance within a cohort, which keeps I squared true to tau squared.
         within = (cohorts - 1) * (1 / errors).sum() / (2 * np.triu(np.outer(1 / errors, 1 / errors), 1).sum())
         i_squared = float(tau_squared / (tau_squared + within))
-    if cohorts > 2:
-        prediction = stdtrit(cohorts - 2, 0.975) * np.sqrt(error**2 + tau_squared)
     with np.errstate(over="ignore"):
-        figures = back(mean + np.array([0, -reach, reach, -prediction, prediction])).tolist()
+        figures = back(mean + np.array([0, -reach, reach])).tolist()
     note = "" if usable.all() else f"from {cohorts} of {len(usable)} cohorts"
     return Pooled(*figures)._replace(
         tau_squared=tau_squared if cohorts > 1 else np.nan, i_squared=i_squared, cohorts=cohorts, note=note, p=float(p)
     )
 
 
-def _squares(effects: np.ndarray, variances: np.ndarray) -> float:
-    return float(((effects - effects @ (1 / variances) / (1 / variances).sum()) ** 2 / variances).sum())
+def prediction_interval(estimates: ArrayLike, variances: ArrayLike, widening: float = 1.0) -> np.ndarray:
+    """The ends of the range that should hold a further cohort's true figure 95% of the time.
+
+    A few cohorts say little about the variance between them, so the range allows for every value of it, as far as
+    the weighted sum of squares leaves that value plausible (as in Nagashima, Noma and Furukawa 2019).
+    """
+    from scipy.optimize import brentq
+
+    effects, errors = np.asarray(estimates, float), np.asarray(variances, float)
+    usable = _is_usable(effects, errors)
+    if usable.sum() < FEWEST_TO_PREDICT:
+        return np.full(2, np.nan)
+    effects, errors = effects[usable], errors[usable]
+    shares = 1 / (errors + _between_cohorts(effects, errors))
+    shares /= shares.sum()
+    edges = np.append(0, np.geomspace(1e-4, 1e5, 500) * (effects.var() + errors.min()))
+    chances = np.diff(chdtrc(len(effects) - 1, _squares(effects, errors + edges[:, None])), prepend=0)
+    between = np.append(0, (edges[1:] + edges[:-1]) / 2)
+    spreads = np.sqrt(between + (widening * errors + between[:, None]) @ shares**2)
+    reach = brentq(lambda reach: chances @ (2 * ndtr(reach / spreads) - 1) - 0.95, 0, spreads[-1])
+    return shares @ effects + np.array([-reach, reach])
+
+
+def _is_usable(effects: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    return np.isfinite(effects) & np.isfinite(errors) & (errors > 0)
+
+
+def _squares(effects: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """The weighted sum of squares about the weighted mean, for each row of ``variances``."""
+    mean = (effects / variances).sum(axis=-1, keepdims=True) / (1 / variances).sum(axis=-1, keepdims=True)
+    return ((effects - mean) ** 2 / variances).sum(axis=-1)
 
 
 def _between_cohorts(effects: np.ndarray, errors: np.ndarray) -> float:
@@ -84,14 +109,15 @@ def _between_cohorts(effects: np.ndarray, errors: np.ndarray) -> float:
     from scipy.optimize import brentq
 
     def excess(tau_squared: float) -> float:
-        return _squares(effects, errors + tau_squared) - (len(effects) - 1)
+        return float(_squares(effects, errors + tau_squared)) - (len(effects) - 1)
 
     # The sum only falls, and is below chance once the variance is that of the effects themselves.
     is_mixed = len(effects) > 1 and excess(0) > 0
     return float(brentq(excess, 0, 2 * effects.var(ddof=1), xtol=1e-15)) if is_mixed else 0.0
 
 
-def _as_logits(estimates: ArrayLike, variances: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+def as_logits(estimates: ArrayLike, variances: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Shares and their variances, on the scale of the pooling."""
     shares = np.asarray(estimates, float)
     with np.errstate(divide="ignore", invalid="ignore"):
         return logit(shares), np.asarray(variances, float) / (shares * (1 - shares)) ** 2
@@ -101,13 +127,13 @@ def pooled_share(
     estimates: ArrayLike, variances: ArrayLike, weights: np.ndarray | None = None, widening: float = 1.0
 ) -> Pooled:
     """`random_effects` of a figure such as C, pooled as logits so that the intervals stay between 0 and 1."""
-    return random_effects(*_as_logits(estimates, variances), expit, weights, widening)
+    return random_effects(*as_logits(estimates, variances), expit, weights, widening)
 
 
 def share_weights(estimates: ArrayLike, variances: ArrayLike) -> np.ndarray:
     """The weight that `pooled_share` gives each cohort, which is 0 for one whose figure has no interval."""
-    effects, errors = _as_logits(estimates, variances)
-    usable, weights = np.isfinite(effects) & np.isfinite(errors) & (errors > 0), np.zeros(len(effects))
+    effects, errors = as_logits(estimates, variances)
+    usable, weights = _is_usable(effects, errors), np.zeros(len(effects))
     weights[usable] = 1 / (errors[usable] + _between_cohorts(effects[usable], errors[usable]))
     return weights
 

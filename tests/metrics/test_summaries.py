@@ -1,11 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from survsel.cli.main import main
 from survsel.cohort.outcome import Outcome
 from survsel.metrics.kaplan_meier import log_rank_test, median_follow_up
-from survsel.metrics.meta_analysis import pooled_share, random_effects
+from survsel.metrics.meta_analysis import pooled_share, prediction_interval, random_effects
 
 
 def test_random_effects_equal_metafor_on_random_cohorts(run_r, tmp_path):
@@ -19,14 +20,14 @@ def test_random_effects_equal_metafor_on_random_cohorts(run_r, tmp_path):
     code = """library(metafor); d <- read.csv("d.csv")
     for (one in split(d, d$case)) {
       fit <- rma(one$y, one$v, method = "PM", control = list(tol = 1e-12))
-      range <- predict(fit, pi.type = "riley"); knha <- update(fit, test = "knha")
-      cat(fit$b, min(fit$ci.lb, knha$ci.lb), max(fit$ci.ub, knha$ci.ub), range$pi.lb, range$pi.ub, fit$tau2,
+      knha <- update(fit, test = "knha")
+      cat(fit$b, min(fit$ci.lb, knha$ci.lb), max(fit$ci.ub, knha$ci.ub), fit$tau2,
           fit$I2 / 100, max(fit$pval, knha$pval), "") }"""
     expected = np.array(run_r(code, tmp_path).split(), float).reshape(len(inputs), -1)
     for pair, theirs in zip(inputs, expected, strict=True):
         pooled = random_effects(*pair)
-        assert [*pooled[:7], pooled.p] == pytest.approx(theirs, abs=1e-5)
-        assert random_effects(*pair, np.exp)[:5] == pytest.approx(np.exp(theirs[:5]), rel=1e-4)
+        assert [*pooled[:5], pooled.p] == pytest.approx(theirs, abs=1e-5)
+        assert random_effects(*pair, np.exp)[:3] == pytest.approx(np.exp(theirs[:3]), rel=1e-4)
 
 
 def test_cohorts_that_plainly_differ_keep_their_heterogeneity(faults, tmp_path):
@@ -50,10 +51,27 @@ def test_the_summary_covers_the_mean_of_unlike_cohorts(cohorts, spread):
     assert all((one.p < 0.05) == (one.lower > 0 or one.upper < 0) for one in pooled)
 
 
+@pytest.mark.parametrize("cohorts", [3, 4, 6, 12])
+@pytest.mark.parametrize("spread", [0.1, 0.4])
+def test_the_prediction_interval_holds_a_further_cohort_and_is_not_idle(cohorts, spread):
+    rng = np.random.default_rng(cohorts)
+    variances = 1 / rng.uniform(30, 200, (1000, cohorts))
+    ends = np.array([prediction_interval(rng.normal(0, np.sqrt(own + spread**2)), own) for own in variances])
+    assert 0.93 <= np.diff(stats.norm.cdf(ends / spread)).mean() <= 0.97
+
+
+@pytest.mark.parametrize("cohorts", [3, 5, 20])
+def test_huge_cohorts_get_the_textbook_prediction_interval(cohorts):
+    effects = np.random.default_rng(cohorts).normal(size=cohorts)
+    expected = stats.t.interval(0.95, cohorts - 1, effects.mean(), effects.std(ddof=1) * np.sqrt(1 + 1 / cohorts))
+    assert prediction_interval(effects, np.full(cohorts, 1e-9)) == pytest.approx(expected, rel=1e-3)
+
+
 def test_one_or_two_cohorts_have_no_prediction_interval():
     one, two = random_effects([0.5, np.nan], [0.04, np.nan]), random_effects([0.5, 0.5], [0.08, 0.08])
     for pooled in (one, two):
-        assert pooled[:4] == pytest.approx((0.5, 0.108, 0.892, np.nan), abs=1e-4, nan_ok=True)
+        assert pooled[:3] == pytest.approx((0.5, 0.108, 0.892), abs=1e-4)
+    assert np.isnan(prediction_interval([0.5, 0.6, np.nan], [0.08] * 3)).all()
     assert "from 1 of 2 cohorts" in one.note
     assert np.isnan(pooled_share([1.0], [0.0]).estimate)
 
