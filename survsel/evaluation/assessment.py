@@ -188,12 +188,11 @@ class Assessment:
     @cached_property
     def gene_score(self) -> np.ndarray:
         """For each of the `patients`, in standard deviations of their own cohort. Another estimator's is its risk."""
-        score = next(found for name in ("gene_score", "risk") if (found := self.means(name)) is not None)
-        return pd.Series(score).groupby(self.patients.study).transform(per_sd).to_numpy()
+        return pd.Series(given(self.means("gene_score"))).groupby(self.patients.study).transform(per_sd).to_numpy()
 
     def groups(self, count: int, of_genes: bool = False) -> np.ndarray:
         """The risk group of each of the `patients`, by the whole score or by that of the genes."""
-        prefix = "gene_" if of_genes and self.pooled(OURS, "gene_score") else ""
+        prefix = "gene_" if of_genes else ""
         if self.scheme == "external":
             return given(self.pooled(OURS, f"{prefix}group"))[0]
         return risk_groups(given(self.means(f"{prefix}percentile")), 100 * np.arange(1, count) / count)
@@ -250,7 +249,9 @@ class Assessment:
         if (pooled := self.pooled(method)) is None or not (known := ~np.isnan(pooled[0])).any():
             return np.nan, np.nan
         risk, outcome, strata = pooled[0][known], pooled[1][known], pooled[2][known]
-        slope, variance = risk_slope(per_sd(risk) if is_per_sd else risk, outcome, strata)
+        if is_per_sd:  # of each part, since folds have scales of their own
+            risk = pd.Series(risk).groupby(strata % len(self.parts)).transform(per_sd).to_numpy()
+        slope, variance = risk_slope(risk, outcome, strata)
         # A patient who was held out several times counts once.
         variance *= self.widening * sum(map(len, self._places)) / len(self.rows)
         return slope, variance if self.events >= FEWEST_FOR_AN_INTERVAL else np.nan

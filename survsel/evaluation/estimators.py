@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from survsel.cohort.cohort import Cohort
 from survsel.errors import InputError
-from survsel.evaluation.held_out import Earlier, Prediction, percentiles
+from survsel.evaluation.held_out import Earlier, Prediction, percentiles, standardised
 from survsel.evaluation.predictors import SurvivalFold
 from survsel.methods.cox_method import CoxMethod
 
@@ -33,13 +33,20 @@ class Estimator:
     def __call__(self, fold: SurvivalFold, earlier: Earlier) -> Prediction:
         seen = fold.cohort.among(fold.split.train)
         fitted, test = self.fit(seen), fold.test
-        risk = risk_of(fitted, self.take(test.rows))
-        percentile = percentiles(risk, risk_of(fitted, self.take(seen.rows)))
+        risk, trained = risk_of(fitted, self.take(test.rows)), risk_of(fitted, self.take(seen.rows))
+        percentile = percentiles(risk, trained)
         survival = own_survival = None
         if hasattr(fitted, "predict_survival_function"):
             survival, own_survival = _curves(fitted, self.take(test.rows), fold.times, test.outcome.time)
-        genes = self.genes_of(fitted)
-        return Prediction(risk, percentile=percentile, survival=survival, own_survival=own_survival, genes=genes)
+        return Prediction(
+            risk,
+            gene_score=standardised(risk, trained),
+            percentile=percentile,
+            gene_percentile=percentile,
+            survival=survival,
+            own_survival=own_survival,
+            genes=self.genes_of(fitted),
+        )
 
     def take(self, rows: np.ndarray) -> pd.DataFrame | np.ndarray:
         return self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]

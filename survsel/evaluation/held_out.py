@@ -25,7 +25,7 @@ class Prediction:
     Attributes
     ----------
     risk, gene_score : ndarray (n,)
-        Higher is riskier. The gene score leaves out the covariates.
+        Higher is riskier. The gene score leaves out the covariates, and that of a fold is `standardised`.
     percentile, gene_percentile : ndarray (n,)
         The same, from 0 to 100 among the training patients.
     group, gene_group : ndarray (n,)
@@ -121,6 +121,14 @@ def percentiles(values: np.ndarray, among: np.ndarray) -> np.ndarray:
     """From 0 to 100, with equal values counting half."""
     ranked = np.sort(among)
     return 50 * (ranked.searchsorted(values, "left") + ranked.searchsorted(values, "right")) / len(ranked)
+
+
+def standardised(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """In standard deviations from the training patients' mean, so that the scores of different folds can be pooled.
+
+    Folds differ in scale, and not by chance: the fold that held out the most telling patients shrinks its score most.
+    """
+    return (values - among.mean()) / (among.std() or 1.0)
 
 
 def patient_means(parts: Sequence[HeldOut], method: str, attribute: str, patients: int) -> np.ndarray | None:

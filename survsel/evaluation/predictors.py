@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from survsel.cohort.cohort import Cohort
-from survsel.evaluation.held_out import OURS, Earlier, Prediction, percentiles
+from survsel.evaluation.held_out import OURS, Earlier, Prediction, percentiles, standardised
 from survsel.methods.baselines import Baseline, random_lists
 from survsel.methods.cox_method import CoxMethod
 from survsel.methods.prior import Prior
@@ -84,7 +84,7 @@ class SurvivalFold:
         baselines = self._baselines(risk[:seen], None if other is None else other[:seen])
         return Prediction(
             risk=risk[seen:],
-            gene_score=gene_score[seen:],
+            gene_score=standardised(gene_score[seen:], gene_score[:seen]),
             percentile=percentiles(risk[seen:], risk[:seen]),
             gene_percentile=percentiles(gene_score[seen:], gene_score[:seen]),
             survival=survival_at(baselines, risk[seen:], self.times, None if other is None else other[seen:]),

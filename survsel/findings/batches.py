@@ -53,15 +53,14 @@ class Batches(Finding):
             return None
         patients, found = assessed.patients, dict[str, Batch]()
         modelled = [*patients.roles.clinical, *(run.signature.strata if run.signature else ())]
-        names = ("gene_percentile", "gene_score", "percentile")
-        score = next(values for name in names if (values := assessed.means(name)) is not None)
-        risk = given(assessed.means("percentile"))
-        for name, own in patients.each_study().items():
+        score, risk = assessed.gene_score, given(assessed.means("percentile"))
+        cohorts = patients.each_study()
+        for name, own in cohorts.items():
             if len(clinical := own.facts.drop(columns=modelled, errors="ignore").dropna(axis=1, how="all").columns):
                 measured = own.candidates[~np.isnan(own.matrix[own.rows[:5]][:, own.candidates]).all(axis=0)]
                 genes = own.values(evenly(measured, SAMPLED_GENES))
                 rows = patients.study == name
-                batches = find_batches(own.facts[clinical], score[rows], own.outcome, genes, risk[rows])
+                batches = find_batches(own.facts[clinical], score[rows], own.outcome, genes, risk[rows], len(cohorts))
                 found |= {batch.column: batch for batch in batches}
         return cls(run.origin, run.settings, list(found.values())) if found else None
 
@@ -82,11 +81,13 @@ def find_batches(
     outcome: Outcome,
     genes: np.ndarray | None = None,
     risk: np.ndarray | None = None,
+    cohorts: int = 1,
 ) -> list[Batch]:
     """The technical columns of ``clinical`` whose levels differ in both survival and ``score``, strongest first.
 
     A column is technical if its name says so, or if it has no known meaning and shifts most of the ``genes``.
     ``risk`` is the whole model's score, if that has covariates too: C within the levels stands beside its headline.
+    The columns of all the ``cohorts`` share one chance of a false alarm.
     """
     if not outcome.n_events or not np.ptp(score) > 0:
         return []
@@ -106,7 +107,7 @@ def find_batches(
         between, within = level.max(), len(level) - level.max() - 1
         score_p = float(fdtrc(between, within, share / between / max(1 - share, 1e-12) * within))
         outcome_p = log_rank_test(level, outcome, np.zeros(len(level)))[1]
-        if np.max([score_p, outcome_p]) < _LEVEL / len(technical):
+        if np.max([score_p, outcome_p]) < _LEVEL / (len(technical) * cohorts):
             c_within = harrell_c(score if risk is None else risk, outcome, level)
             found.append(Batch(name, int(between) + 1, outcome_p, score_p, float(share), c_within))
     return sorted(found, key=lambda batch: -batch.score_share)

@@ -91,8 +91,7 @@ def in_subgroups(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The gene score within each level of a column, or on either side of a measurement's median, and the interaction.
 
-    Shared training widens a subgroup's interval by its share of the patients. It sways all subgroups the same way,
-    and so leaves the test of their difference as it is.
+    Shared training widens a subgroup's interval by its share of the patients, and the test by the mean share.
     """
     facts, outcome, strata = patients.facts.reset_index(drop=True).infer_objects(), patients.outcome, patients.strata
     if is_measurement(facts[by]):
@@ -109,7 +108,7 @@ def in_subgroups(
         products = complete_design(facts.loc[known, [by]]).mul(score[known], axis=0)
         designs = (pd.concat([common, slopes.loc[known], *more], axis=1) for more in ([], [products]))
         smaller, larger = (cox_model(design, outcome[known], strata[known]) for design in designs)
-        tests.append((test, by, *larger.likelihood_ratio(smaller)))
+        tests.append((test, by, *larger.likelihood_ratio(smaller, 1 + (widening - 1) / max(levels.nunique(), 1))))
     rows = []
     for level in levels.cat.categories:
         members = np.flatnonzero(levels.isin([level]))

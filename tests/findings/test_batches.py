@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from lifelines.statistics import multivariate_logrank_test
 
+from survsel import Signature, apply
 from survsel.cohort.outcome import Outcome
 from survsel.findings.batches import find_batches
 
@@ -42,3 +43,14 @@ def test_any_column_that_shifts_most_genes_is_a_batch(confounded, shifted, expec
     genes = rng.normal(size=(200, 100)) + np.outer(level, 1.5 * (np.arange(100) < shifted))
     batches = find_batches(pd.DataFrame({"wave": level}), score, Outcome(event, time), genes)
     assert [batch.column for batch in batches] == expected
+
+
+def test_more_cohorts_give_no_more_false_alarms():
+    def cohort(rng):
+        level = rng.integers(2, size=40)
+        X = pd.DataFrame({"g": level + rng.normal(0, 0.3, 40), "batch": np.array(["a", "b"])[level]})
+        return X, pd.DataFrame({"event": True, "time": rng.exponential(size=40)})
+
+    rng, formula = np.random.default_rng(0), Signature.from_coefficients({"g": 1.0})
+    runs = (apply(formula, {name: cohort(rng) for name in "abcdefgh"}) for _ in range(30))
+    assert sum("The column batch" in " ".join(run.warnings) for run in runs) <= 4

@@ -1,8 +1,11 @@
 """A patient's real risk, what the score adds, for whom, and whether its effect lasts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import BaseEstimator
 
 from benchmarks.audit import SETTINGS, Setting, cohort
 from survsel import CoxSelector, Signature, apply, plot_kaplan_meier, plot_treatment, validate
@@ -12,8 +15,8 @@ MONTHS = {"time_unit": "months", "training_time_unit": "months"}
 
 
 def patients(setting, seed=0, genes=20):
-    X, y = cohort(setting, setting.sizes[0], setting.effect, np.random.default_rng(seed), genes)
-    return X.drop(columns="rival"), y
+    X, y = cohort(replace(setting, genes=genes), setting.sizes[0], setting.effect, np.random.default_rng(seed))
+    return X.drop(columns=["batch", "rival"]), y
 
 
 @pytest.mark.parametrize("competing", [0.2, 2.0])
@@ -91,8 +94,44 @@ def test_an_effect_that_changes_is_named_unless_it_is_a_trifle(size, late, is_na
 
 
 def test_a_rival_with_gaps_is_compared_on_the_patients_who_have_it():
-    X, y = cohort(SETTINGS["small"], 300, 0.7, np.random.default_rng(0), 5)
+    X, y = cohort(SETTINGS["small"], 300, 0.7, np.random.default_rng(0))
     formula, known = Signature.from_coefficients({"g0": 1.0}), X["rival"].notna()
     whole, part = (apply(formula, X[rows], y[rows], rivals={"ipi": "rival"}) for rows in (X.index >= 0, known))
     ends = ["estimate", "lower", "upper"]
     assert whole.differences.loc[0, ends].tolist() == pytest.approx(part.differences.loc[0, ends].tolist())
+
+
+class FirstGene(BaseEstimator):
+    """Always the same score, on a scale of each fit's own if ``is_rescaled``."""
+
+    def __init__(self, is_rescaled=False):
+        self.is_rescaled = is_rescaled
+
+    def fit(self, X, y):
+        self.scale_ = np.exp(X["g1"].sum()) if self.is_rescaled else 1.0
+        return self
+
+    def predict(self, X):
+        return self.scale_ * (X["g0"].to_numpy() + 5)
+
+
+def test_hazard_ratios_do_not_depend_on_the_scale_of_each_fold():
+    X, y = patients(Setting("", (300,), 0.7))
+    plain, rescaled = (validate(FirstGene(flag), X, y, adjust="age", **QUICK).tables for flag in (False, True))
+    external = apply(Signature.from_coefficients({"g0": 1.0}), X, y, adjust="age").tables
+    for table in ("univariable", "multivariable"):
+        ratios = [tables[table]["hazard_ratio"].tolist() for tables in (plain, rescaled, external)]
+        assert ratios[0] == pytest.approx(ratios[1])
+        assert plain[table]["hazard_ratio"].tolist() == pytest.approx(
+            external[table]["hazard_ratio"].tolist(), rel=0.03
+        )
+
+
+def test_the_interaction_of_held_out_scores_allows_for_shared_training():
+    X, y = patients(Setting("", (600,), 0.3, interaction=0.9))
+    results = (
+        validate(FirstGene(), X, y, by="treatment", **QUICK),
+        apply(Signature.from_coefficients({"g0": 1.0}), X, y, by="treatment"),
+    )
+    held_out, external = (result.tables["tests"].set_index("test")["statistic"]["interaction"] for result in results)
+    assert held_out == pytest.approx(external / 1.5, rel=0.05)
