@@ -152,3 +152,12 @@ def test_an_effect_that_reverses_is_named_and_the_genes_get_no_credit(run):
     assert "Warning: The effect of er = pos changes over time" in output
     assert "cannot be credited" in output
     assert pd.read_csv("selected/proportional_hazards.csv")["statistic"][1] == pytest.approx(174, abs=5)
+
+
+def test_probabilities_that_fail_at_the_first_horizon_are_not_called_right(run, shared_data):
+    names = ["ducray", "joo", "nutt", "phillips", "vital", "freije"]
+    stems = pd.Series([f"{shared_data}/cohorts/glioma_{name}" for name in names])
+    files = {"expression": stems + ".expression.tsv.gz", "clinical": stems + ".clinical.csv"}
+    pd.DataFrame({"name": names, **files, "role": ["train"] * 5 + ["test"]}).to_csv("glioma.csv", index=False)
+    output = run("", f"select --cohorts glioma.csv {TRAIN}")[1]
+    assert "The probabilities do not carry over: by 1 year, events are 1.66 times those expected" in output
