@@ -179,7 +179,7 @@ def _printing_to(given):
 def _output_of(command, script=""):
     env = os.environ | {"LC_ALL": "C.UTF-8"}
     done = subprocess.run(command, input=script, capture_output=True, encoding="utf-8", env=env)
-    if absent := re.search(r"there is no package called .(\w+)", done.stderr):
+    if absent := re.search(r"(?:no package called|package(?= \S+ required by)) .(\w+)", done.stderr):
         raise Unavailable(f"the R package {absent[1]}")
     if done.returncode:
         raise RuntimeError(f"{command[0]} failed:\n{done.stderr}")

@@ -30,7 +30,7 @@ def run_r():
     def run(code, folder):
         env = os.environ | {"LC_ALL": "C.UTF-8"}
         done = subprocess.run(["Rscript", "-"], input=code, cwd=folder, capture_output=True, text=True, env=env)
-        if absent := re.search(r"there is no package called .(\w+)", done.stderr):
+        if absent := re.search(r"(?:no package called|package(?= \S+ required by)) .(\w+)", done.stderr):
             pytest.skip(f"R lacks the package {absent[1]}")
         assert done.returncode == 0, done.stderr
         return done.stdout
