@@ -141,6 +141,8 @@ class Assessment:
         # In a new cohort, or in one left-out cohort, no patient trained a model that scored another.
         is_independent = self.scheme == "external" or (self.scheme == "cohorts" and len(self.parts) == 1)
         self.widening = 1.0 if is_independent else SHARED_TRAINING
+        # Shared training cancels from a contrast of a column's levels if they use the same genes; subtypes may not.
+        self.contrast_widening = (1 + self.widening) / 2
         self._quantile = ndtri(0.975) if is_independent else stdtrit(max(self.events - 1, 1), 0.975)
 
     @cached_property

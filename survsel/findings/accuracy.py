@@ -35,7 +35,8 @@ from survsel.reporting.wording import (
 _INTRODUCTIONS = {
     "cross-validated": (
         "The whole method was rerun on part of the patients and scored on the rest, many times. The figures "
-        "therefore estimate how a model found this way does in new patients like these."
+        "therefore estimate how a model found this way does in new patients like these. The final list learnt from "
+        "all the patients, so it may do somewhat better."
     ),
     "cohorts": (
         "Each cohort was left out in turn, and scored by a model that was found afresh in the others. The figures "

@@ -41,7 +41,7 @@ class Subgroups(Finding):
         require_known_at_start(patients.facts[[by]], patients.outcome)
         if not assessed.counted:  # cohorts that share their folds are one sample
             patients = replace(patients, study=np.zeros(len(patients)), stratum=patients.strata)
-        tables = in_subgroups(assessed.gene_score, patients, by, adjust, assessed.widening)
+        tables = in_subgroups(assessed.gene_score, patients, by, adjust, assessed.widening, assessed.contrast_widening)
         subgroups, tests = (table.assign(evaluation=assessed.label) for table in tables)
         return cls(run.origin, run.settings, subgroups, tests, adjust)
 
@@ -83,15 +83,18 @@ class Subgroups(Finding):
     def methods(self) -> list[str]:
         return [
             f"The interaction of the gene score with {self.settings.by} had a likelihood-ratio test{self._adjusted}."
-        ]
+        ] + [
+            "Since held-out scores share training patients, the variance of the score's effect in a subgroup was "
+            "doubled, and that of a contrast between subgroups or arms of treatment was multiplied by 1.5."
+        ] * (self.settings.scheme != "external")
 
 
 def in_subgroups(
-    score: np.ndarray, patients: Cohort, by: str, adjust: Sequence[str] = (), widening: float = 1.0
+    score: np.ndarray, patients: Cohort, by: str, adjust: Sequence[str] = (), widening: float = 1, of_test: float = 1
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The gene score within each level of a column, or on either side of a measurement's median, and the interaction.
 
-    Shared training widens a subgroup's interval by its share of the patients, and the test by the mean share.
+    ``widening`` multiplies each level's variance, and ``of_test`` divides the test's chi-squared.
     """
     facts, outcome, strata = patients.facts.reset_index(drop=True).infer_objects(), patients.outcome, patients.strata
     if is_measurement(facts[by]):
@@ -108,13 +111,12 @@ def in_subgroups(
         products = complete_design(facts.loc[known, [by]]).mul(score[known], axis=0)
         designs = (pd.concat([common, slopes.loc[known], *more], axis=1) for more in ([], [products]))
         smaller, larger = (cox_model(design, outcome[known], strata[known]) for design in designs)
-        tests.append((test, by, *larger.likelihood_ratio(smaller, 1 + (widening - 1) / max(levels.nunique(), 1))))
+        tests.append((test, by, *larger.likelihood_ratio(smaller, of_test)))
     rows = []
     for level in levels.cat.categories:
         members = np.flatnonzero(levels.isin([level]))
         own = outcome[members], strata[members]
-        widened = 1 + (widening - 1) * len(members) / len(score)
-        _, *ratio, reason = hazard_ratios(pd.DataFrame(score[members]), *own, patients.study[members], widened).iloc[0]
+        _, *ratio, reason = hazard_ratios(pd.DataFrame(score[members]), *own, patients.study[members], widening).iloc[0]
         harrell = concordance(score[members], *own).estimate
         rows.append((by, level, len(members), own[0].n_events, harrell, *ratio, tests[-1][3], reason))
     columns = ["variable", "level", "patients", "events", "harrell_c", "hazard_ratio", "lower", "upper", "p"]

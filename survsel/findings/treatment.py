@@ -1,7 +1,7 @@
 """Each risk group by arm of treatment, where the column of subgroups is one."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -47,7 +47,8 @@ class Treatment(Finding):
         outcome, strata, effects = assessed.patients.outcome, assessed.patients.strata, []
         for group in np.unique(groups):
             design = complete_design(facts[adjust].assign(**{by: arms})[groups == group])
-            table = cox_model(design, outcome[design.index], strata[design.index]).table()
+            model = cox_model(design, outcome[design.index], strata[design.index])
+            table = replace(model, variances=model.variances * assessed.contrast_widening).table()
             counts = {"risk_group": group, "patients": len(design), "events": outcome[design.index].n_events}
             own = table[table["term"].isin([f"{by} = {arm}" for arm in arms.cat.categories])]
             effects.append(pd.DataFrame(counts, own.index).join(own))

@@ -127,11 +127,12 @@ def test_hazard_ratios_do_not_depend_on_the_scale_of_each_fold():
         )
 
 
-def test_the_interaction_of_held_out_scores_allows_for_shared_training():
+def test_subgroups_of_held_out_scores_allow_for_shared_training():
     X, y = patients(Setting("", (600,), 0.3, interaction=0.9))
-    results = (
-        validate(FirstGene(), X, y, by="treatment", **QUICK),
-        apply(Signature.from_coefficients({"g0": 1.0}), X, y, by="treatment"),
-    )
-    held_out, external = (result.tables["tests"].set_index("test")["statistic"]["interaction"] for result in results)
+    formula = Signature.from_coefficients({"g0": 1.0})
+    both = validate(FirstGene(), X, y, by="treatment", **QUICK).tables, apply(formula, X, y, by="treatment").tables
+    held_out, external = (tables["tests"].set_index("test")["statistic"]["interaction"] for tables in both)
     assert held_out == pytest.approx(external / 1.5, rel=0.05)
+    for name, widening in {"subgroups": 2, "treatment": 1.5}.items():
+        held_out, external = (np.log(tables[name]["upper"] / tables[name]["lower"]).mean() for tables in both)
+        assert (held_out / external) ** 2 == pytest.approx(widening, rel=0.05)
