@@ -10,7 +10,7 @@ from survsel.cox.risk_sets import RiskSets
 from survsel.methods.gene_matrix import GeneMatrix
 from survsel.methods.informed import Informed, inform
 from survsel.methods.prior import Prior
-from survsel.methods.reference import Reference, fit_reference
+from survsel.methods.reference import Reference
 from survsel.methods.self_normalising import Balance, BalancedLoss
 from survsel.methods.training import GeneScore, Training
 from survsel.objectives.cox import CoxLoss
@@ -104,9 +104,9 @@ class Projection:
     balance: Balance | None = None
     informed: Informed | None = None
 
-    @cached
+    @property
     def reference(self) -> Reference:
-        return fit_reference(self.training.matrix) if self.informed is None else self.informed.reference
+        return self.training.reference if self.informed is None else self.informed.reference
 
     def with_prior(self, prior: Prior | None) -> "Projection":
         """The same, with each of the prior's tables trusted as far as these patients bear it out."""

@@ -16,6 +16,7 @@ from survsel.cox.risk_sets import RiskSets
 from survsel.cox.scaling import Scaling, standardise
 from survsel.errors import InputError, listed
 from survsel.methods.gene_matrix import GeneMatrix, passes_filter
+from survsel.methods.reference import Reference, fit_reference
 from survsel.metrics.cox_model import cox_model
 from survsel.model.covariates import Term, code, gap_notes, is_reference, learn_terms
 from survsel.model.fingerprints import Fingerprints
@@ -97,6 +98,10 @@ class Training:
         if self.filter_p is None:
             return matrix
         return replace(matrix, variance=matrix.variance * passes_filter(matrix, self.filter_p))
+
+    @cached
+    def reference(self) -> Reference:
+        return fit_reference(self.matrix)
 
     @cached
     def _studies(self) -> tuple[list[str], np.ndarray]:

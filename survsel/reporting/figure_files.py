@@ -7,6 +7,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from joblib import effective_n_jobs
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -87,10 +88,10 @@ def _pixels(ax: Axes) -> Image.Image:
     width, height = map(round, figure.bbox.size)
     renderer = RendererAgg(width, height, style.DPI)
     figure.draw(renderer)
-    return Image.frombytes("RGB", (width, height), renderer.buffer_rgba(), "raw", "RGBX")
+    return Image.fromarray(np.asarray(renderer.buffer_rgba()))
 
 
 def _png(pixels: Image.Image) -> bytes:
     image = BytesIO()
-    pixels.save(image, "png", compress_level=4, dpi=(style.DPI, style.DPI))
+    pixels.convert("RGB").save(image, "png", compress_level=4, dpi=(style.DPI, style.DPI))
     return image.getvalue()
