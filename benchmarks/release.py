@@ -1,13 +1,12 @@
 """Commands and large validations beside the last release, which git supplies. The two take turns, warm."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.running import SOURCE, seconds, write_cohort
+from benchmarks.running import SOURCE, environment, seconds, write_cohort
 from benchmarks.timing import Row
 
 RELEASE, COMMIT = "0.2.0", "81cd2d4"
@@ -28,7 +27,7 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_m
 
 def validated(source: Path, **sizes: object) -> tuple[float, float]:
     """Seconds, and the process's peak memory in GB."""
-    command, env = [sys.executable, "-c", VALIDATE.format(**sizes)], os.environ | {"PYTHONPATH": str(source)}
+    command, env = [sys.executable, "-c", VALIDATE.format(**sizes)], environment(source)
     elapsed, memory = subprocess.run(command, cwd=source, env=env, check=True, stdout=subprocess.PIPE).stdout.split()
     return float(elapsed), float(memory)
 
@@ -40,10 +39,10 @@ def rows() -> Iterator[Row]:
         subprocess.run(["git", "-C", released, "checkout", "--quiet", COMMIT], check=True)
         training, new = (write_cohort(folder, name, 500, 20_000, seed) for seed, name in enumerate("ab"))
         for task, line, turns in (
-            ("`select`, `dlbcl`", "select --dataset dlbcl --out {}-dlbcl", 4),
-            ("`select`, text files of 500 x 20,000", f"select {training} --out {{}}-a", 2),
-            ("`apply`, text files of 500 x 20,000", f"apply {{0}}-a {new} --out {{0}}-b", 3),
-            ("`select --permutations 49`, `dlbcl`", "select --dataset dlbcl --permutations 49 --out {}-shuffled", 1),
+            ("`select`, `dlbcl`", "select --dataset dlbcl --out {}-dlbcl", 8),
+            ("`select`, text files of 500 x 20,000", f"select {training} --out {{}}-a", 4),
+            ("`apply`, text files of 500 x 20,000", f"apply {{0}}-a {new} --out {{0}}-b", 8),
+            ("`select --permutations 49`, `dlbcl`", "select --dataset dlbcl --permutations 49 --out {}-shuffled", 3),
         ):
             sides = (line.format("ours"), folder, SOURCE), (line.format("theirs"), folder, released)
             ours, theirs = zip(*([seconds(*side) for side in sides] for _ in range(turns)), strict=True)
@@ -53,9 +52,9 @@ def rows() -> Iterator[Row]:
             ("20 cohorts of 200 x 20,000", 4000, 20, "auto"),
             ("10,000 x 20,000", 10_000, 0, "auto"),
         ):
-            ours, theirs = (
-                validated(side, patients=patients, cohorts=cohorts, genes=genes) for side in (SOURCE, released)
-            )
+            sizes = {"patients": patients, "cohorts": cohorts, "genes": genes}
+            turns = ([validated(side, **sizes) for side in (SOURCE, released)] for _ in range(2))
+            ours, theirs = map(min, zip(*turns, strict=True))
             yield Row(
                 f"`validate`, {task}, in {ours[1]:.1f} GB", f"{RELEASE}, in {theirs[1]:.1f} GB", ours[0], theirs[0]
             )

@@ -29,9 +29,14 @@ def write_cohort(folder: Path, name: str, patients: int, genes: int, seed: int) 
     return f"--expression {name}.tsv --clinical {name}.csv"
 
 
+def environment(source: Path) -> dict[str, str]:
+    """For running the code in ``source``, which keeps its bytecode as an installed package does."""
+    return os.environ | {"PYTHONPATH": str(source), "PYTHONDONTWRITEBYTECODE": ""}
+
+
 def _start(line: str, folder: Path, source: Path) -> psutil.Popen:
     command = [sys.executable, "-m", "survsel", *line.split(), "--overwrite"]
-    return psutil.Popen(command, cwd=folder, env=os.environ | {"PYTHONPATH": str(source)}, stdout=subprocess.DEVNULL)
+    return psutil.Popen(command, cwd=folder, env=environment(source), stdout=subprocess.DEVNULL)
 
 
 def seconds(line: str, folder: Path, source: Path = SOURCE) -> float:
