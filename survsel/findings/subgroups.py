@@ -85,7 +85,7 @@ class Subgroups(Finding):
             f"The interaction of the gene score with {self.settings.by} had a likelihood-ratio test{self._adjusted}."
         ] + [
             "Since held-out scores share training patients, the variance of the score's effect in a subgroup was "
-            "doubled, and that of a contrast between subgroups or arms of treatment was multiplied by 1.5."
+            "doubled, and that of a contrast between subgroups or arms of treatment was raised by half."
         ] * (self.settings.scheme != "external")
 
 
