@@ -118,9 +118,7 @@ def figures(result: Result) -> Iterator[tuple[str, float, float, float]]:
             yield name, *ours.loc[metric, ends]
     for _, row in result.differences.query("metric == 'harrell_c' and method in @RIVALS").iterrows():
         yield RIVALS[row.method], *row[ends]
-    if result.settings.scheme != "cohorts" and (
-        result.settings.scheme != "external" or len(result.settings.cohorts) == 1
-    ):
+    if len(result.settings.cohorts) == 1:
         yield "Gain in C", *tables["gain_in_c"].iloc[-1][ends]
     ratios = {
         "Hazard ratio of the groups": ("hazard_ratios", "term == 'high_vs_low'"),

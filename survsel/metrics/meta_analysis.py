@@ -84,7 +84,7 @@ def prediction_interval(estimates: ArrayLike, variances: ArrayLike, widening: fl
     if usable.sum() < FEWEST_TO_PREDICT:
         return np.full(2, np.nan)
     effects, errors = effects[usable], errors[usable]
-    shares = 1 / (errors + _between_cohorts(effects, errors))
+    shares = _weights(effects, errors)
     shares /= shares.sum()
     edges = np.append(0, np.geomspace(1e-4, 1e5, 500) * (effects.var() + errors.min()))
     chances = np.diff(chdtrc(len(effects) - 1, _squares(effects, errors + edges[:, None])), prepend=0)
@@ -96,6 +96,13 @@ def prediction_interval(estimates: ArrayLike, variances: ArrayLike, widening: fl
 
 def _is_usable(effects: np.ndarray, errors: np.ndarray) -> np.ndarray:
     return np.isfinite(effects) & np.isfinite(errors) & (errors > 0)
+
+
+def _weights(effects: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Each cohort's random-effects weight, which is 0 for one whose figure has no interval."""
+    usable, weights = _is_usable(effects, errors), np.zeros(len(effects))
+    weights[usable] = 1 / (errors[usable] + _between_cohorts(effects[usable], errors[usable]))
+    return weights
 
 
 def _squares(effects: np.ndarray, variances: np.ndarray) -> np.ndarray:
@@ -131,11 +138,8 @@ def pooled_share(
 
 
 def share_weights(estimates: ArrayLike, variances: ArrayLike) -> np.ndarray:
-    """The weight that `pooled_share` gives each cohort, which is 0 for one whose figure has no interval."""
-    effects, errors = as_logits(estimates, variances)
-    usable, weights = _is_usable(effects, errors), np.zeros(len(effects))
-    weights[usable] = 1 / (errors[usable] + _between_cohorts(effects[usable], errors[usable]))
-    return weights
+    """The weight that `pooled_share` gives each cohort."""
+    return _weights(*as_logits(estimates, variances))
 
 
 def hazard_ratios(

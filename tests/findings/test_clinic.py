@@ -122,9 +122,7 @@ def test_hazard_ratios_do_not_depend_on_the_scale_of_each_fold():
     for table in ("univariable", "multivariable"):
         ratios = [tables[table]["hazard_ratio"].tolist() for tables in (plain, rescaled, external)]
         assert ratios[0] == pytest.approx(ratios[1])
-        assert plain[table]["hazard_ratio"].tolist() == pytest.approx(
-            external[table]["hazard_ratio"].tolist(), rel=0.03
-        )
+        assert ratios[0] == pytest.approx(ratios[2], rel=0.03)
 
 
 def test_subgroups_of_held_out_scores_allow_for_shared_training():
