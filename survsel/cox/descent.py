@@ -10,7 +10,7 @@ import numpy as np
 
 from survsel.compiling import kernel
 from survsel.cox.kernels import Sets, add, evaluate
-from survsel.cox.newton import LIFT, SCORING_TOLERANCE, factorise, maximise, solve
+from survsel.cox.newton import LIFT, SCORING_TOLERANCE, factorise, maximise
 
 LEAST_GAIN = 10 * SCORING_TOLERANCE  # in log-likelihood; less could be the error of the two fits
 
@@ -32,38 +32,47 @@ class Pool(NamedTuple):
 
 
 @kernel
-def descend(pool: Pool, start: np.ndarray, size: int, tries: int) -> tuple[np.ndarray, float]:
-    """Add or drop genes until the list has ``size`` members, then swap until ``tries`` swaps in a row do not help.
+def descend(pool: Pool, start: np.ndarray, sizes: np.ndarray, tries: int) -> tuple[np.ndarray, np.ndarray]:
+    """From the mask ``start``, reach each of the ``sizes``, and there swap until ``tries`` swaps in a row do not help.
 
-    Returns the members and their penalised log-likelihood, which is minus infinity if their fit fails.
+    The sizes rise or fall. Returns a mask for each, and their penalised log-likelihoods: minus infinity if a fit fails.
     """
-    count, room = len(start), max(len(start), size) + 1
-    members, coefficients = np.empty(room, np.int64), np.zeros(room)
-    shared = np.empty((room, len(pool.variables)), np.float32)  # each member's inner products with every variable
-    for place in range(count):
-        members[place] = start[place]
-        np.dot(pool.rough, pool.rough[start[place]], shared[place])
-    value = _fit(pool, members[:count], coefficients[:count], shared, count, -np.inf)
-    while count != size or (tries > 0 and size > pool.n_fixed):
-        gains, drops = _forecast(pool, members[:count], coefficients[:count], shared[:count])
-        if count > size:
-            place = _best(drops, pool.n_fixed, count)
-            count -= 1
-            members[place], coefficients[place] = members[count], coefficients[count]
-            np.dot(pool.rough, pool.rough[members[place]], shared[place])
-            value = _fit(pool, members[:count], coefficients[:count], shared, count, -np.inf)
-            continue
-        if count < size:
-            place = count
+    width, n_fixed = len(pool.variables), pool.n_fixed
+    masks, values = np.zeros((len(sizes), len(start)), np.bool_), np.empty(len(sizes))
+    members, count = np.empty(width, np.int64), np.int64(0)
+    for variable in range(width):
+        if variable < n_fixed or start[variable - n_fixed]:
+            members[count] = variable
             count += 1
-            members[place], coefficients[place] = _best(gains[place], pool.n_fixed, gains.shape[1]), 0.0
-            value = _fit(pool, members[:count], coefficients[:count], shared, place, -np.inf)
-        else:
-            place, value = _swap(pool, members[:count], coefficients[:count], shared, gains, value, tries)
-            if place < 0:
-                break
+    coefficients = np.zeros(max(count, n_fixed + sizes[0], n_fixed + sizes[-1]))
+    shared = np.empty((len(coefficients), width), np.float32)  # each member's inner products with every variable
+    for place in range(count):
         np.dot(pool.rough, pool.rough[members[place]], shared[place])
-    return members[:count], value
+    value = _fit(pool, members[:count], coefficients[:count], shared, count, -np.inf)
+    gains, drops = _forecast(pool, members[:count], coefficients[:count], shared[:count])
+    for step in range(len(sizes)):
+        size = n_fixed + sizes[step]
+        while count != size or size > n_fixed:
+            if count > size:
+                place = _best(drops, n_fixed, count)
+                count -= 1
+                members[place], coefficients[place] = members[count], coefficients[count]
+                value = _fit(pool, members[:count], coefficients[:count], shared, place, -np.inf)
+            elif count < size:
+                place = count
+                count += 1
+                members[place], coefficients[place] = _best(gains[place], n_fixed, width), 0.0
+                value = _fit(pool, members[:count], coefficients[:count], shared, place, -np.inf)
+            else:
+                place, value = _swap(pool, members[:count], coefficients[:count], shared, gains, value, tries)
+                if place < 0:
+                    break
+            np.dot(pool.rough, pool.rough[members[place]], shared[place])
+            gains, drops = _forecast(pool, members[:count], coefficients[:count], shared[:count])
+        values[step] = value
+        for place in range(n_fixed, count):
+            masks[step, members[place] - n_fixed] = True
+    return masks, values
 
 
 @kernel
@@ -77,7 +86,7 @@ def _swap(
     tries: int,
 ) -> tuple[int, float]:
     """Make the first swap that helps, in order of forecast gain. Returns its place, or -1, and the likelihood."""
-    width, flat, trial = gains.shape[1], gains.reshape(-1), np.empty(len(members))
+    width, flat, trial = gains.shape[1], gains.ravel(), np.empty(len(members))
     for _ in range(tries):
         move = _best(flat, pool.n_fixed * width, len(members) * width)
         if flat[move] == -np.inf:
@@ -161,13 +170,14 @@ def _forecast(
 
     factor = _information(pool, members, shared, count)
     factorise(factor, penalty)
-    inverse, column = np.empty((count, count), np.float32), np.empty(count)
+    root = np.zeros((count, count), np.float32)  # the inverse of the factor
     for place in range(count):
-        for other in range(count):
-            column[other] = pool.weight if other == place else 0.0
-        solve(factor, column)
-        for other in range(count):
-            inverse[place, other] = column[other]
+        root[place, place] = np.sqrt(pool.weight) * factor[place, place]
+        for other in range(place):
+            multiple = np.float32(factor[place, other] * factor[place, place])
+            for column in range(count):
+                root[place, column] -= multiple * root[other, column]
+    inverse = np.dot(root.T, root)
     overlaps = np.dot(inverse, shared)  # the regression of every variable on the members
 
     gains, drops = np.empty((count + 1, width), np.float32), np.empty(count, np.float32)

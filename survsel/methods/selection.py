@@ -151,10 +151,8 @@ def _search_alone(loss: CoxLoss, size: int, longest: int, rule: LengthRule, sett
         steps["fill"] = loss.descend(found.mask, size, tries=0)[0]
         if refine:
             steps["last swaps"] = loss.descend(steps["fill"], size)[0]
-    panels = [np.zeros(loss.n_features, bool)]
-    for count in range(1, min(longest, LONGEST_PANEL) + 1):
-        panels.append(loss.descend(panels[-1], count, tries=0)[0])
-    return _Found(steps, panels[1:], found)
+    panels, _ = loss.descend_through(np.zeros(loss.n_features, bool), range(1, min(longest, LONGEST_PANEL) + 1), 0)
+    return _Found(steps, list(panels), found)
 
 
 def _step_table(loss: CoxLoss, steps: dict[str, np.ndarray]) -> pd.DataFrame:

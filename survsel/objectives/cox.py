@@ -1,5 +1,6 @@
 """The Cox objective: gene subsets scored by ridge-penalised partial log-likelihood, and local steps on them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -69,12 +70,13 @@ class CoxLoss:
 
         With it comes a guide to its loss: minus its likelihood. The compiled solver is used whatever the engine.
         """
-        n_fixed = len(self.fixed)
-        start = np.concatenate((np.arange(n_fixed), np.flatnonzero(mask) + n_fixed))
-        members, log_likelihood = descend(self._pool, start, size + n_fixed, tries)
-        improved = np.zeros(self.n_features, bool)
-        improved[members[n_fixed:] - n_fixed] = True
-        return improved, -log_likelihood
+        masks, values = self.descend_through(mask, [size], tries)
+        return masks[0], values[0]
+
+    def descend_through(self, mask: np.ndarray, sizes: Sequence[int], tries: int) -> tuple[np.ndarray, np.ndarray]:
+        """`descend` to each of these rising or falling sizes, from the list of the one before."""
+        masks, log_likelihoods = descend(self._pool, mask, np.array(sizes), tries)
+        return masks, -log_likelihoods
 
     @cached_property
     def _pool(self) -> Pool:

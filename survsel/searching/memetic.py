@@ -3,11 +3,11 @@
 from bisect import bisect
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from survsel.errors import InputError, require_count
+from survsel.objectives.cox import CoxLoss
 from survsel.optimizers import Proposer, optimizer_name, require_population, resolve_optimizer
 from survsel.optimizers.protocol import Floats, Proposals, Run
 from survsel.searching.driver import SearchResult, begin, repaired, search
@@ -24,21 +24,6 @@ STARTS_PER_FINALIST = 80  # a search polishes the best few of its local optima, 
 LEAST_GAIN = 1e-6  # less is rounding
 
 
-class DescendingLoss(Protocol):
-    """A loss over masks that can also improve one mask by local steps."""
-
-    n_features: int
-    n_samples: int
-
-    def __call__(self, masks: Masks) -> Floats: ...
-
-    def descend(self, mask: Masks, size: int, tries: int) -> tuple[Masks, float]:
-        """From ``mask``, reach ``size`` features that the ``tries`` most promising swaps do not improve.
-
-        With the mask comes a number that ranks masks of that size as the loss does.
-        """
-
-
 @dataclass(frozen=True, eq=False)
 class Subsets:
     """The best lists that one search found, and which step found what.
@@ -47,7 +32,6 @@ class Subsets:
     ----------
     masks : ndarray of bool, shape (size, n_features)
         Row k - 1 holds k features. The search aims at the last; the others get local steps only.
-    losses : ndarray of shape (size,)
     steps : dict of str to mask
         The best list after each step: ``"random start"`` (the first population as it was drawn), ``"local steps"``
         (from that population), ``"search"`` (local steps from the optimizer's later proposals) and
@@ -59,14 +43,13 @@ class Subsets:
     """
 
     masks: Masks
-    losses: Floats
     steps: dict[str, Masks]
     starts: int
     search: SearchResult
 
 
 def best_subsets(
-    loss: DescendingLoss,
+    loss: CoxLoss,
     size: int,
     optimizer: str | Proposer = "aoaga",
     population: int = 25,
@@ -97,13 +80,13 @@ def best_subsets(
         "search": found.mask,
         "last swaps": masks[-1],
     }
-    return Subsets(masks, loss(masks), steps, local.starts, found)
+    return Subsets(masks, steps, local.starts, found)
 
 
 class _WithLocalSteps:
     """An optimizer whose proposals are moved to local optima before they are scored."""
 
-    def __init__(self, proposer: Proposer, loss: DescendingLoss, size: int, patience: int):
+    def __init__(self, proposer: Proposer, loss: CoxLoss, size: int, patience: int):
         self.__name__ = optimizer_name(proposer)
         self._proposer, self._loss, self._size, self._patience = proposer, loss, size, patience
         self._leads_to: dict[bytes, np.ndarray] = {}
@@ -163,7 +146,7 @@ def _key(mask: Masks) -> bytes:
     return np.flatnonzero(mask).tobytes()
 
 
-def polish(loss: DescendingLoss, mask: Masks) -> tuple[Masks, float]:
+def polish(loss: CoxLoss, mask: Masks) -> tuple[Masks, float]:
     """Try many swaps, and then to exchange two features at once, by way of a longer and of a shorter list."""
     size = int(mask.sum())
     found = [loss.descend(mask, size, MANY_TRIES)]
@@ -172,16 +155,15 @@ def polish(loss: DescendingLoss, mask: Masks) -> tuple[Masks, float]:
     return min(found, key=lambda pair: pair[1])
 
 
-def _every_size(loss: DescendingLoss, longest: Masks, tries: int) -> Masks:
+def _every_size(loss: CoxLoss, longest: Masks, tries: int) -> Masks:
     """For each size, the better of the list cut from the next longer and the one grown from the next shorter."""
-    size = int(longest.sum())
-    masks, values = np.zeros((size + 1, len(longest)), bool), np.empty(size + 1)
-    mask = longest
-    for count in range(size, 0, -1):
-        mask, values[count] = loss.descend(mask, count, tries)
-        masks[count] = mask
-    for count in range(1, size + 1):
-        mask, value = loss.descend(masks[count - 1], count, tries)
-        if value < values[count] - LEAST_GAIN:
-            masks[count] = mask
-    return masks[1:]
+    masks, values = (cut[::-1] for cut in loss.descend_through(longest, range(longest.sum(), 0, -1), tries))
+    shorter = np.zeros(len(longest), bool)
+    for size, (mask, value) in enumerate(zip(masks, values, strict=True), 1):
+        # A part of this list could only grow into it, or into one of the swaps that it has withstood.
+        if (shorter & ~mask).any():
+            grown, reached = loss.descend(shorter, size, tries)
+            if reached < value - LEAST_GAIN:
+                mask[:] = grown
+        shorter = mask
+    return masks

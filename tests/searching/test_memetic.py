@@ -45,6 +45,18 @@ def test_without_swaps_a_list_gains_the_planted_genes_or_loses_the_others(make_c
     assert np.flatnonzero(loss.descend(np.arange(50) < 9, 3, tries=0)[0]).tolist() == [0, 1, 2]
 
 
+@given(st.integers(0, 999), st.integers(0, 2), st.sampled_from([0, 3]), st.sampled_from([1, -1]))
+def test_a_descent_through_sizes_is_one_descent_after_another(make_cohort, seed, n_covariates, tries, direction):
+    X, y = make_cohort(60, 14, (0.4,) * 6, seed)
+    loss, sizes = CoxObjective(0.1).bind(X.iloc[:, 2:], y, X.iloc[:, :n_covariates]), [0, 1, 2, 5, 6, 12][::direction]
+    mask = np.arange(12) % 3 == 0
+    for size, reached, value in zip(sizes, *loss.descend_through(mask, sizes, tries), strict=True):
+        mask = loss.descend(mask, size, tries)[0]
+        assert reached.tolist() == mask.tolist()
+        assert mask.sum() == size
+        assert -value == pytest.approx(loss.fit(mask).log_likelihood, abs=1e-5)
+
+
 @given(st.integers(0, 999), st.integers(1, 5), st.integers(0, 2), st.integers(1, 3), st.sampled_from([0.01, 0.1, 3]))
 def test_it_equals_exhaustive_search(make_cohort, seed, size, n_covariates, n_strata, penalizer):
     X, y = make_cohort(60, 14, (0.4,) * 6, seed, 0.1)
@@ -52,22 +64,22 @@ def test_it_equals_exhaustive_search(make_cohort, seed, size, n_covariates, n_st
     loss = CoxObjective(penalizer).bind(X.iloc[:, 2:], y, X.iloc[:, :n_covariates], np.arange(60) % n_strata)
     found = best_subsets(loss, size, random_state=seed, patience=60)
     assert found.masks.sum(axis=1).tolist() == list(range(1, size + 1))
-    np.testing.assert_allclose(found.losses, loss(found.masks))
-    assert found.losses[-1] == pytest.approx(loss(all_lists(12, size)).min(), abs=1e-7)
-    assert found.losses[0] == pytest.approx(loss(all_lists(12, 1)).min(), abs=1e-7)
-    assert (np.diff(found.losses) < 1e-7).all()
+    losses = loss(found.masks)
+    assert losses[-1] == pytest.approx(loss(all_lists(12, size)).min(), abs=1e-7)
+    assert losses[0] == pytest.approx(loss(all_lists(12, 1)).min(), abs=1e-7)
+    assert (np.diff(losses) < 1e-7).all()
     assert (np.diff(loss(np.array([*found.steps.values()]))) < 1e-7).all()
 
 
 def test_the_shorter_lists_are_the_best_of_their_size(make_cohort):
     loss = CoxObjective(0.1).bind(*make_cohort(100, 14, (0.5,) * 8))
     best = [loss(all_lists(14, size)).min() for size in range(1, 7)]
-    np.testing.assert_allclose(best_subsets(loss, 6).losses, best)
+    np.testing.assert_allclose(loss(best_subsets(loss, 6).masks), best)
 
 
 def test_the_optimizer_finds_what_local_steps_alone_cannot(hidden_pair):
     best = hidden_pair(all_lists(40, 2)).min()
-    assert best_subsets(hidden_pair, 2, one_gene).losses[-1] > best + 0.01
+    assert hidden_pair(best_subsets(hidden_pair, 2, one_gene).masks)[-1] > best + 0.01
     runs = [best_subsets(hidden_pair, 2, population=3, random_state=seed, patience=100) for seed in range(5)]
     assert [hidden_pair(run.steps["search"])[0] for run in runs] == pytest.approx([best] * 5)
     assert any(hidden_pair(run.steps["local steps"])[0] > best + 0.01 for run in runs)
@@ -78,7 +90,7 @@ def test_every_optimizer_supplies_new_starts(make_cohort, name):
     loss = CoxObjective(0.1).bind(*make_cohort(60, 80, ()))
     found = best_subsets(loss, 4, name, population=12, iterations=12, patience=30)
     assert found.starts > 12
-    assert found.losses[-1] <= loss(found.steps["local steps"])[0] < loss(found.steps["random start"])[0]
+    assert loss(found.masks)[-1] <= loss(found.steps["local steps"])[0] < loss(found.steps["random start"])[0]
 
 
 def test_the_optimizer_inherits_the_improved_lists(make_cohort):
@@ -119,7 +131,7 @@ def test_copies_and_constants_do_no_harm(make_cohort, penalizer):
     for size in (2, 9):
         found = best_subsets(loss, size, patience=10)
         assert found.masks.sum(axis=1).tolist() == list(range(1, size + 1))
-        assert np.isfinite(found.losses[-1])
+        assert np.isfinite(loss(found.masks)[-1])
     with pytest.raises(InputError, match="cannot be chosen from 9"):
         best_subsets(loss, 10)
 
