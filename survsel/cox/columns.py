@@ -7,20 +7,29 @@ from survsel.compiling import kernel
 ROWS_AT_ONCE = 128  # where a patient's values lie together; so many stay in the processor's cache
 
 
-@kernel
 def standardised_columns(
     matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, bounds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The values (k, n), standardised within each run of ``rows`` between ``bounds``, and the centres and scales."""
+    if matrix.strides[1] < matrix.strides[0]:
+        return _gathered(matrix, rows, np.arange(len(rows)), ROWS_AT_ONCE, columns, bounds)
+    places = np.argsort(rows)  # a gene's values come from memory sooner in the order in which they lie
+    return _gathered(matrix, rows[places], places, len(matrix), columns, bounds)
+
+
+@kernel
+def _gathered(
+    matrix: np.ndarray, rows: np.ndarray, places: np.ndarray, step: int, columns: np.ndarray, bounds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ``rows`` are read ``step`` at a time, and each goes to its place."""
     values = np.empty((len(columns), len(rows)))
     centers, scales = np.empty((len(bounds) - 1, len(columns))), np.empty((len(bounds) - 1, len(columns)))
-    step = ROWS_AT_ONCE if matrix.strides[1] < matrix.strides[0] else max(len(rows), 1)
     for first in range(0, len(rows), step):
-        some = rows[first : first + step]
+        some, their_places = rows[first : first + step], places[first : first + step]
         for column in range(len(columns)):
-            source, target = matrix[:, columns[column]], values[column, first:]
-            for place in range(len(some)):
-                target[place] = source[np.uint64(some[place])]  # unsigned, which spares a check
+            source = np.uint64(columns[column])  # unsigned, which spares a check
+            for row in range(len(some)):
+                values[column, np.uint64(their_places[row])] = matrix[np.uint64(some[row]), source]
     for column in range(len(columns)):
         for run in range(len(bounds) - 1):
             centers[run, column], scales[run, column] = _standardise(values[column, bounds[run] : bounds[run + 1]])

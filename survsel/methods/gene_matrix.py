@@ -58,20 +58,20 @@ class Factors(NamedTuple):
 def principal_factors(values: np.ndarray, spread: np.ndarray, count: int) -> Factors:
     """At most ``count`` of them, from ``values`` (n, p), each standardised gene times its ``spread``."""
     patients = len(values)
-    scale = float(np.einsum("ij,ij->i", values, values).mean())
     # Up to this size, all the inner products between patients cost less than those of the two steps below.
-    gram = (values @ values.T).astype(float) / scale if patients <= 3 * LANDMARKS else None
+    gram = (values @ values.T).astype(float) if patients <= 3 * LANDMARKS else None
+    scale = float((np.einsum("ij,ij->i", values, values) if gram is None else gram.diagonal()).mean())
     if gram is not None and patients <= LANDMARKS:
-        sizes, directions = _leading(*np.linalg.eigh(gram), count)
+        sizes, directions = _leading(*np.linalg.eigh(gram / scale), count)
     else:
         rows = evenly(np.arange(patients), LANDMARKS)
-        products = (values[rows] @ values.T).T.astype(float) / scale if gram is None else gram[:, rows]
+        products = (values[rows] @ values.T).T.astype(float) / scale if gram is None else gram[:, rows] / scale
         directions = _leading(*_within_span(products, products[rows]), count)[1]
         # One round of the power method lets every patient shape the components.
         if gram is None:
             products = (directions.astype(np.float32) @ values @ values.T).T.astype(float) / scale
         else:
-            products = gram @ directions.T
+            products = gram @ directions.T / scale
         sizes, directions = _leading(*_within_span(products, directions @ products), count)
 
     loadings = (directions / np.sqrt(patients - 1)).astype(np.float32) @ values
@@ -152,7 +152,7 @@ class GeneMatrix:
         """The genes that can be chosen."""
         return np.flatnonzero(self.variance)
 
-    @property
+    @cached
     def n_usable(self) -> int:
         return int(np.count_nonzero(self.variance))
 
@@ -206,8 +206,10 @@ class GeneMatrix:
     def distinct(self, genes: np.ndarray) -> np.ndarray:
         """These genes, each once, without those that are copies of an earlier one."""
         values = self.values[:, genes]
-        unit = values / np.linalg.norm(values, axis=0)
-        return genes[~np.triu(np.abs(unit.T @ unit) > COPY_CORRELATION, 1).any(axis=0)]
+        products = values.T @ values
+        lengths = np.sqrt(products.diagonal())
+        first_copy = (np.abs(products) >= COPY_CORRELATION * lengths * lengths[:, None]).argmax(axis=0)
+        return genes[first_copy == np.arange(len(genes))]
 
 
 def _relative(scale: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import expit
+from scipy.special import expit, log_softmax
 
 from survsel.cox.ridge import fit_ridge
 from survsel.methods.gene_matrix import GeneMatrix
@@ -20,6 +20,9 @@ MOST_STRONG = 20
 ENTRANTS = 10  # genes that are tried by exact fits each time that a list grows
 PATIENCE = 5  # sizes tried beyond the best, since strong genes hide each other until most of them are in
 EXPECTED_STRONG = 6.0  # beyond those of the best lists, before the data are seen
+
+_DEVIATIONS = np.linspace(-3, 3, 25)  # a grid over the prior of the shared variance
+_LOG_PRIOR = log_softmax(-(_DEVIATIONS**2) / 2)
 
 
 class Hypothesis(NamedTuple):
@@ -36,18 +39,19 @@ class Hypothesis(NamedTuple):
 
 def hypotheses(matrix: GeneMatrix) -> list[Hypothesis]:
     """No strong gene, then the best list of each size that forward selection with swaps finds."""
-    sets, ridge = matrix.sets, np.full(len(matrix.spread), 1 / STRONG_VARIANCE)
-    genes = tried = np.arange(0)
-    hypothesis, scores = weigh(matrix, matrix.factors.scores, genes)
-    found = [hypothesis]
+    ridge, variance = np.full(len(matrix.spread), 1 / STRONG_VARIANCE), np.maximum(matrix.variance, 1e-6)
+    tried = np.arange(0)
+    hypothesis, residuals = weigh(matrix, matrix.factors.scores, tried)
+    found, is_strong = [hypothesis], np.zeros(0, bool)
     for size in range(1, MOST_STRONG + 1):
-        merit = matrix.products(sets.event - sets.evaluate(scores)[1]) ** 2 / np.maximum(matrix.variance, 1e-6)
+        merit = matrix.products(residuals) ** 2 / variance
         merit[tried] = -1.0
         tried = matrix.distinct(np.concatenate((tried, matrix.best(merit, ENTRANTS))))
         if len(tried) < size:
             break
-        genes = tried[matrix.loss(tried, ridge).descend(np.isin(tried, genes), size)[0]]
-        hypothesis, scores = weigh(matrix, matrix.factors.scores, genes)
+        start = np.append(is_strong, np.zeros(len(tried) - len(is_strong), bool))
+        is_strong = matrix.loss(tried, ridge).descend(start, size)[0]
+        hypothesis, residuals = weigh(matrix, matrix.factors.scores, tried[is_strong])
         found.append(hypothesis)
         if size - np.argmax([each.log_evidence for each in found]) >= PATIENCE:
             break
@@ -55,30 +59,29 @@ def hypotheses(matrix: GeneMatrix) -> list[Hypothesis]:
 
 
 def weigh(matrix: GeneMatrix, factors: np.ndarray, genes: np.ndarray) -> tuple[Hypothesis, np.ndarray]:
-    """The hypothesis that these genes are strong, by Laplace's method at their own fit, and that fit's risk scores."""
+    """The hypothesis that these genes are strong, by Laplace's method at their own fit, and that fit's residuals."""
     sets, count = matrix.sets, len(matrix.fixed) + len(genes)
     own = np.vstack((matrix.fixed, matrix.take(genes)))
     fit = fit_ridge(sets, own[len(matrix.fixed) :], 1 / STRONG_VARIANCE, matrix.fixed, tolerance=1e-6)
     scores = np.concatenate((fit.fixed, fit.genes)) @ own
-    information = sets.information(np.vstack((own, factors)), scores)
+    information, residuals = sets.information(np.vstack((own, factors)), scores), sets.event - sets.evaluate(scores)[1]
 
     # The covariates get a prior too wide to matter, which keeps the matrix invertible.
     precision = np.concatenate((np.full(len(matrix.fixed), 1e-2), np.full(len(genes), 1 / STRONG_VARIANCE)))
-    curvature, overlap = information[:count, :count] + np.diag(precision), information[:count, count:]
-    narrowing = np.linalg.slogdet(curvature)[1] - np.log(precision[len(matrix.fixed) :]).sum()
-    narrowing -= np.linalg.slogdet(curvature[: len(matrix.fixed), : len(matrix.fixed)])[1]
+    root = np.linalg.cholesky(information[:count, :count] + np.diag(precision))
+    narrowing = np.log(root.diagonal()[len(matrix.fixed) :] ** 2 * STRONG_VARIANCE).sum()
     strong = fit.log_likelihood - sets.evaluate(matrix.offset)[0] - narrowing / 2
 
     # With those refitted, the factors' evidence has a closed form for every variance of a grid over the prior.
-    left = information[count:, count:] - overlap.T @ np.linalg.solve(curvature, overlap)
-    deviations = np.linspace(-3, 3, 25)
-    variances = SHARED_VARIANCE * np.exp(SHARED_VARIANCE_SPREAD * deviations)
-    log_prior = -(deviations**2) / 2 - np.logaddexp.reduce(-(deviations**2) / 2)
-    joint = log_prior + _log_evidence(factors @ (sets.event - sets.evaluate(scores)[1]), left, variances)
+    overlap = np.linalg.inv(root) @ information[:count, count:]
+    variances = SHARED_VARIANCE * np.exp(SHARED_VARIANCE_SPREAD * _DEVIATIONS)
+    joint = _LOG_PRIOR + _log_evidence(
+        factors @ residuals, information[count:, count:] - overlap.T @ overlap, variances
+    )
     shared = np.logaddexp.reduce(joint)
 
     log_evidence = strong + shared + _log_prior_odds(len(genes), matrix.n_usable)
-    return Hypothesis(genes, float(log_evidence), float(np.exp(joint - shared) @ np.log(variances))), scores
+    return Hypothesis(genes, float(log_evidence), float(np.exp(joint - shared) @ np.log(variances))), residuals
 
 
 def _log_evidence(slopes: np.ndarray, information: np.ndarray, variances: np.ndarray) -> np.ndarray:
