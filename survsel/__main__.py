@@ -1,11 +1,11 @@
 """The `survsel` program, also run as ``python -m survsel``."""
 
-import gc
 import os
 import sys
 from io import TextIOWrapper
 
 from survsel.cli.main import main
+from survsel.garbage import collect_rarely
 
 
 def run() -> None:
@@ -16,12 +16,8 @@ def run() -> None:
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"LD_LIBRARY_PATH": ":".join(own)})
     if isinstance(sys.stdout, TextIOWrapper):  # a name that the console cannot spell must not end the run
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Libraries and figures make millions of objects that live to the end, so frequent scans for garbage only cost time.
-    gc.set_threshold(500_000)
-    try:
-        main(prog_name="survsel")
-    finally:
-        gc.freeze()  # Python would otherwise scan every object for garbage as it exits, which takes a third of a second
+    collect_rarely()
+    main(prog_name="survsel")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 from survsel.errors import InputError, require_count
+from survsel.garbage import collect_rarely
 
 RandomState = int | np.random.Generator | np.random.RandomState | None
 # A fit holds the genes once in single precision, and a quarter as much again for its factors and blocks.
@@ -122,7 +123,8 @@ def as_finished(
         if is_on_cluster():
             results = _on_cluster(backend, calls, shared)
         else:
-            pool = Parallel(n_jobs, return_as="generator_unordered", prefer="threads" if threads else None)
+            prefer = "threads" if threads else None
+            pool = Parallel(n_jobs, return_as="generator_unordered", prefer=prefer, initializer=collect_rarely)
             results = pool(delayed(call)(shared) for call in calls)
         for result in results:
             bar.update()
