@@ -40,18 +40,17 @@ class Hypothesis(NamedTuple):
 def hypotheses(matrix: GeneMatrix) -> list[Hypothesis]:
     """No strong gene, then the best list of each size that forward selection with swaps finds."""
     ridge, variance = np.full(len(matrix.spread), 1 / STRONG_VARIANCE), np.maximum(matrix.variance, 1e-6)
-    tried = np.arange(0)
-    hypothesis, residuals = weigh(matrix, matrix.factors.scores, tried)
-    found, is_strong = [hypothesis], np.zeros(0, bool)
+    genes = tried = np.arange(0)
+    hypothesis, residuals = weigh(matrix, matrix.factors.scores, genes)
+    found = [hypothesis]
     for size in range(1, MOST_STRONG + 1):
         merit = matrix.products(residuals) ** 2 / variance
         merit[tried] = -1.0
         tried = matrix.distinct(np.concatenate((tried, matrix.best(merit, ENTRANTS))))
         if len(tried) < size:
             break
-        start = np.append(is_strong, np.zeros(len(tried) - len(is_strong), bool))
-        is_strong = matrix.loss(tried, ridge).descend(start, size)[0]
-        hypothesis, residuals = weigh(matrix, matrix.factors.scores, tried[is_strong])
+        genes = tried[matrix.loss(tried, ridge).descend((tried[:, None] == genes).any(axis=1), size)[0]]
+        hypothesis, residuals = weigh(matrix, matrix.factors.scores, genes)
         found.append(hypothesis)
         if size - np.argmax([each.log_evidence for each in found]) >= PATIENCE:
             break
@@ -74,10 +73,9 @@ def weigh(matrix: GeneMatrix, factors: np.ndarray, genes: np.ndarray) -> tuple[H
 
     # With those refitted, the factors' evidence has a closed form for every variance of a grid over the prior.
     overlap = np.linalg.inv(root) @ information[:count, count:]
+    left = information[count:, count:] - overlap.T @ overlap
     variances = SHARED_VARIANCE * np.exp(SHARED_VARIANCE_SPREAD * _DEVIATIONS)
-    joint = _LOG_PRIOR + _log_evidence(
-        factors @ residuals, information[count:, count:] - overlap.T @ overlap, variances
-    )
+    joint = _LOG_PRIOR + _log_evidence(factors @ residuals, left, variances)
     shared = np.logaddexp.reduce(joint)
 
     log_evidence = strong + shared + _log_prior_odds(len(genes), matrix.n_usable)
