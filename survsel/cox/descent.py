@@ -39,9 +39,11 @@ def descend(pool: Pool, start: np.ndarray, sizes: np.ndarray, tries: int) -> tup
     """
     width, n_fixed = len(pool.variables), pool.n_fixed
     masks, values = np.zeros((len(sizes), len(start)), np.bool_), np.empty(len(sizes))
-    members, count = np.empty(width, np.int64), np.int64(0)
+    members, count = np.empty(width, np.int64), n_fixed
     for variable in range(width):
-        if variable < n_fixed or start[variable - n_fixed]:
+        if variable < n_fixed:
+            members[variable] = variable
+        elif start[variable - n_fixed]:
             members[count] = variable
             count += 1
     coefficients = np.zeros(max(count, n_fixed + sizes[0], n_fixed + sizes[-1]))
