@@ -13,6 +13,8 @@ NEIGHBOURS = 16
 LARGEST_LOG = 25
 # Of one patient.
 MOST_SAMPLES = 6
+# Patients or events behind any figure that is shared.
+FEWEST_SHOWN = 5
 
 
 def centred_ranks(values: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.chance import FEWEST_SHOWN
 from survsel.cohort.clinical_columns import FEWEST
 from survsel.cohort.cohort import Cohort, Roles
 from survsel.cohort.dataset import Account, Dataset
@@ -55,6 +56,9 @@ def training_cohort(X: Any, y: Any, roles: Roles, numbers_only: bool = True) -> 
     if cohort.roles.candidates is not None:
         offered = offered[genes[offered].isin(cohort.roles.candidates)]
     forced = genes.get_indexer(cohort.roles.include)
+    thin = [name for name in roles.covariates if cohort.clinical[name].count() < min(len(cohort) / 2, FEWEST_SHOWN)]
+    if thin := [*thin, *genes[np.setdiff1d(forced, cohort.candidates)]]:
+        raise InputError(f"Fewer than {FEWEST_SHOWN} patients have a value of {listed(thin)}. Leave it out.")
     return replace(cohort, candidates=np.setdiff1d(offered, forced, assume_unique=True), forced=forced)
 
 
@@ -282,19 +286,30 @@ def _each_patient_once(cohort: Cohort, samples: pd.Index | None) -> Cohort:
 
 
 def _without_sparse_genes(cohort: Cohort) -> Cohort:
-    """A gene must be measured for half the patients of some study. One that the user named needs only one value."""
-    is_named, is_usable = cohort.genes.isin(cohort.named_genes), np.zeros(len(cohort.genes), bool)
+    """A gene must be measured for half the patients of some study, unless the user named it.
+
+    The few values that a study may have of a gene count as none, since its mean and spread would be those patients'.
+    """
     members = [cohort.rows[cohort.study == name] for name in cohort.studies]
+    sizes = np.array([[len(rows)] for rows in members])
+    known = np.tile(sizes, len(cohort.genes))
     for start in range(0, len(cohort.genes), _BLOCK):
-        part = slice(start, start + _BLOCK)
-        is_known = ~np.isnan(cohort.matrix[:, part])
-        for rows in members:
-            known = len(rows) if is_known.all() else is_known[rows].sum(axis=0)
-            is_usable[part] |= known >= np.where(is_named[part], 1, len(rows) / 2)
+        if (is_gap := np.isnan(cohort.matrix[:, start : start + _BLOCK])).any():
+            known[:, start : start + _BLOCK] -= [is_gap[rows].sum(axis=0) for rows in members]
+    is_enough = known >= np.minimum(sizes / 2, FEWEST_SHOWN)
+    is_usable = (is_enough & (cohort.genes.isin(cohort.named_genes) | (2 * known >= sizes))).any(axis=0)
     sparse = cohort.candidates[~is_usable[cohort.candidates]]
     if len(sparse) == len(cohort.candidates):
         raise InputError("Every gene is missing for most patients. Check the data.")
     if len(sparse):
         names = listed(cohort.genes[sparse])
         cohort.account.note(f"Dropped {counted(len(sparse), 'gene')} missing for most patients: {names}.")
+    if (is_left_out := is_usable & ~is_enough & (known > 0)).any():
+        cohort = replace(cohort, matrix=cohort.matrix.copy("K"))
+        for rows, columns in zip(members, is_left_out, strict=True):
+            cohort.matrix[np.ix_(rows, columns)] = np.nan
+        cohort.account.note(
+            f"A gene counts as not measured in a cohort where fewer than {FEWEST_SHOWN} patients have it: "
+            f"{listed(cohort.genes[is_left_out.any(axis=0)])}."
+        )
     return replace(cohort, candidates=cohort.candidates[is_usable[cohort.candidates]])

@@ -73,7 +73,7 @@ def _one_to_one(possible: Mapping[str, list[str]], refuse_ties: bool) -> dict[st
 
 
 def _spellings(wanted: Sequence[str], available: Sequence[str]) -> dict[str, list[str]]:
-    present = set(available)
+    present = set(available) if len(wanted) else set()
     theirs = {} if present.issuperset(wanted) else _by_key(available)
     found = {name: [name] if name in present else theirs.get(spelling_key(name)) for name in wanted}
     return {name: others for name, others in found.items() if others}

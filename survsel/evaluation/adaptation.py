@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.chance import FEWEST_SHOWN
 from survsel.cohort.frames import as_numbers
 from survsel.errors import InputError
 from survsel.evaluation.external import Scored
 from survsel.evaluation.matching import NEW_PLATFORM, Matched
 from survsel.model.fingerprints import Fingerprints
-from survsel.model.rounding import FEWEST_SHOWN, rounded_baselines, rounded_cutoffs, shareable
+from survsel.model.rounding import rounded_baselines, rounded_cutoffs, shareable
 from survsel.model.signature import FEWEST_TO_SCALE, Signature, cohort_scaling
 
 FEWEST_BRIDGES = 3
@@ -30,7 +31,7 @@ def adapted(scored: Scored, name: str) -> Signature:
         used, is_rescaled = replace(used, centers=frame[used.genes].mean().to_numpy()), True
     if used.scaling == "as written" and len(frame) >= FEWEST_TO_SCALE:
         # The cut-off and baseline will hold on this cohort's scale only, so later patients must be checked against it.
-        center, scale = cohort_scaling(frame[used.genes].to_numpy())
+        center, scale = cohort_scaling(frame[used.genes].to_numpy(), used.genes)
         scale, is_rescaled = np.where(scale > 0, scale, 1.0), True
         coefficients = used.coefficients * scale / used.scales
         used = replace(used, coefficients=coefficients, centers=center, scales=scale, scaling="training")

@@ -16,7 +16,14 @@ from survsel.cohort.pooling import unlike_follow_up
 from survsel.errors import InputError, listed, require_choice
 from survsel.evaluation.shifts import covariate_shifts, find_outliers, find_shifts, quantiles
 from survsel.model.covariates import gap_notes
-from survsel.model.signature import FEWEST_TO_SCALE, RANKS_ONLY, Signature, cohort_scaling, levelled
+from survsel.model.signature import (
+    FEWEST_TO_SCALE,
+    RANKS_ONLY,
+    Signature,
+    cohort_scaling,
+    levelled,
+    require_enough_values,
+)
 
 SCALINGS = ("auto", "training", "cohort")
 NEW_PLATFORM = (
@@ -157,13 +164,14 @@ def _on_scale(
     elif cohort.origin.preparation.get("transform") == "log2":
         _refuse_second_log(values, used)
     if within_cohort:
-        center, scale = cohort_scaling(values)
+        center, scale = cohort_scaling(values, used.genes)
         used = replace(used, centers=center, scales=np.where(scale > 0, scale, 1.0), scaling="training")
         if is_anchored:
             account.note("Genes were scaled within each cohort, which assumes a mix of patients like that in training.")
         else:
             account.warn(f"Genes were scaled within this cohort, {RANKS_ONLY}")
     elif signature.scaling == "as written":
+        require_enough_values(values, used.genes)
         values = np.where(np.isnan(values), np.nanmean(values, axis=0), values)
     elif scaling == "auto":
         _refuse_shifts(values, used, cohort.ids, _advice(signature, cohort.origin))
@@ -179,7 +187,8 @@ def _on_platform(
     is_shifted = panel.scaling == "cohort" or bool(_shifts(values, panel))
     can_centre = scaling == "auto" and is_shifted and has_outcomes and len(values) >= FEWEST_TO_SCALE
     if scaling == "cohort" or can_centre:
-        return replace(panel, centers=cohort_scaling(values).center, scaling="training"), values, True, True
+        centers = cohort_scaling(values, panel.genes).center
+        return replace(panel, centers=centers, scaling="training"), values, True, True
     # A few patients cannot show that each gene's assay has an offset of its own, which with qPCR it always has.
     is_other_assay = (trained.get("transform") == "ct") != (cohort.origin.preparation.get("transform") == "ct")
     is_anchored = scaling == "training" or (not is_shifted and (has_outcomes or not is_other_assay))

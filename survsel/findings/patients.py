@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.chance import FEWEST_SHOWN
 from survsel.cohort.origin import Origin
 from survsel.cohort.outcome import Outcome
 from survsel.cohort.vocabulary import is_clinical, plain
@@ -16,7 +17,6 @@ from survsel.errors import counted
 from survsel.evaluation.held_out import given
 from survsel.metrics.kaplan_meier import median_follow_up
 from survsel.model.covariates import as_categorical, is_measurement
-from survsel.model.rounding import FEWEST_SHOWN
 from survsel.model.survival import GROUP_NAMES
 from survsel.reporting.anonymity import DATE
 from survsel.reporting.finding import Finding, Run

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from survsel.cohort.chance import FEWEST_SHOWN
 from survsel.errors import InputError
 from survsel.evaluation.held_out import given
 from survsel.findings.formula import strongest
-from survsel.model.rounding import FEWEST_SHOWN
 from survsel.reporting import style
 from survsel.reporting.finding import Finding, Run, Source, plot_of
 from survsel.reporting.page import Plot, Section

@@ -11,12 +11,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from survsel.cohort.chance import FEWEST_SHOWN
 from survsel.cohort.origin import DAYS_IN
 from survsel.cohort.outcome import Outcome
 from survsel.model.signature import Signature, TrainingCohort
 from survsel.model.survival import Baseline, cutoffs, estimate_baselines
 
-FEWEST_SHOWN = 5  # patients or events behind any figure that is shared
 _MOST_KNOTS = 40
 _CUTOFF_DIGITS = 12
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 import pandas as pd
 
-from survsel.cohort.chance import LARGEST_LOG
+from survsel.cohort.chance import FEWEST_SHOWN, LARGEST_LOG
 from survsel.cohort.frames import as_numbers, columns_named, has_names, with_annotations
 from survsel.cohort.levels import stratum_labels
 from survsel.cohort.origin import Origin, Preparation
@@ -284,7 +284,8 @@ class Signature:
             if self.is_self_normalising:
                 centers[rows] = self.cohorts[name].scaling.center if name in self.cohorts else self.centers
             elif self.scaling == "cohort":
-                scaling = self.cohorts[name].scaling if name in self.cohorts else cohort_scaling(values[rows])
+                trained = self.cohorts.get(name)
+                scaling = trained.scaling if trained else cohort_scaling(values[rows], self.genes)
                 values[rows] = scaling.apply(values[rows])
         if self.is_self_normalising:
             values = levelled(values, centers)
@@ -447,11 +448,23 @@ def levelled(values: np.ndarray, centers: np.ndarray) -> np.ndarray:
     return centers + (departures - departures.mean(axis=1, keepdims=True)).filled(0.0)
 
 
-def cohort_scaling(values: np.ndarray) -> Scaling:
+def cohort_scaling(values: np.ndarray, genes: Sequence[str]) -> Scaling:
     """A cohort's own means and standard deviations, which use no outcome."""
     if len(values) < FEWEST_TO_SCALE:
         raise InputError(
             f"Scaling within a cohort needs at least {FEWEST_TO_SCALE} patients, and there are {len(values)}. To score "
             "fewer, first adapt the signature to a larger cohort from their platform (apply --save-adapted)."
         )
+    require_enough_values(values, genes)
     return standardise(values)[1]
+
+
+def require_enough_values(values: np.ndarray, genes: Sequence[str]) -> None:
+    """A gene's mean and spread in a cohort must not be those of a few of its patients."""
+    known = (~np.isnan(values)).sum(axis=0)
+    if (is_thin := (known > 0) & (known < min(len(values) / 2, FEWEST_SHOWN))).any():
+        raise InputError(
+            f"Fewer than {FEWEST_SHOWN} patients have a value of {listed(np.array(genes)[is_thin])}, which is too few "
+            "to show its mean in this cohort. Remove those values, and add --allow-missing (in Python, "
+            "allow_missing=True)."
+        )

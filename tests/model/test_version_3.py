@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survsel import CoxSelector, Signature, apply, describe
+from survsel import CoxSelector, InputError, Signature, apply, describe
 from survsel.cohort.outcome import Outcome
 from survsel.model.rounding import rounded_baselines, rounded_cutoffs
 from survsel.model.survival import cutoffs, estimate_baselines, risk_groups
@@ -151,6 +151,38 @@ def test_a_cohort_of_one_patient_is_kept_private(make_platforms, tmp_path, self_
     assert set(public["cohorts"]) == set(describe(selector, X, y).tables["scaling"]["cohort"]) == {"a", "b"}
     others = X[:120].groupby("cohort")[selector.genes_].mean().mean() * self_normalising
     assert [gene["center"] for gene in public["genes"]] == pytest.approx(others.tolist())
+
+
+@pytest.mark.parametrize("measured", [1, 2, 4, 5])
+def test_a_gene_that_few_patients_of_a_cohort_have_counts_as_not_measured_there(make_platforms, measured):
+    X, y = make_platforms()
+    X.iloc[120 + measured :, 0] = np.nan
+    without, before = X.assign(g0=X["g0"].where((X["cohort"] != "c").to_numpy())), X.copy()
+    ours, theirs = (CoxSelector(n_genes=4, cohort="cohort", include="g0").fit(table, y) for table in (X, without))
+    center = ours.signature_.cohorts["c"].scaling.center[0]
+    if measured < 5:
+        assert center == 0
+        assert ours.predict(X).tolist() == theirs.predict(without).tolist()
+        assert any("counts as not measured" in note for note in ours.notes_)
+    else:
+        assert center == pytest.approx(X["g0"][120:].mean())
+    assert X.equals(before)
+
+
+@pytest.mark.parametrize("role", ["include", "covariates"])
+def test_a_forced_gene_or_a_covariate_that_few_patients_have_is_refused(make_cohort, role):
+    X, y = make_cohort(60, 20)
+    X.iloc[4:, 5] = np.nan
+    with pytest.raises(InputError, match="Fewer than 5 patients have a value of g5"):
+        CoxSelector(**{role: "g5"}).fit(X, y)
+
+
+def test_a_gene_that_few_new_patients_have_is_not_scaled_by_them(make_cohort):
+    signature, (X, _) = CoxSelector(n_genes=3).fit(*make_cohort(100, 20)).signature_, make_cohort(40, 20, seed=1)
+    X.iloc[2:, 0] = np.nan
+    assert apply(signature, X).tables["risk_scores"]["risk"].tolist() == pytest.approx(signature.predict(X).tolist())
+    with pytest.raises(InputError, match="Fewer than 5 patients have a value of g0"):
+        apply(signature, X, scaling="cohort")
 
 
 @pytest.mark.parametrize("digits", [0, 1, 15])
