@@ -160,10 +160,8 @@ def _every_size(loss: CoxLoss, longest: Masks, tries: int) -> Masks:
     masks, values = (cut[::-1] for cut in loss.descend_through(longest, range(longest.sum(), 0, -1), tries))
     shorter = np.zeros(len(longest), bool)
     for size, (mask, value) in enumerate(zip(masks, values, strict=True), 1):
-        # A part of this list could only grow into it, or into one of the swaps that it has withstood.
-        if (shorter & ~mask).any():
-            grown, reached = loss.descend(shorter, size, tries)
-            if reached < value - LEAST_GAIN:
-                mask[:] = grown
+        grown, reached = loss.descend(shorter, size, tries)
+        if reached < value - LEAST_GAIN:
+            mask[:] = grown
         shorter = mask
     return masks
