@@ -18,18 +18,18 @@ from survsel.cohort.intake import training_cohort
 from survsel.errors import InputError, about, listed, require_choice, require_count
 from survsel.evaluation import external, predictors
 from survsel.evaluation.assessment import Assessment, as_horizons, assess
-from survsel.evaluation.held_out import OURS, HeldOut, Method, Prediction, hold_out
+from survsel.evaluation.held_out import OURS, Method, Prediction, hold_out
 from survsel.evaluation.predictors import WITHOUT_PRIOR, SurvivalFold
+from survsel.evaluation.shuffles import p_value, shuffled_run, statistics
 from survsel.evaluation.splits import Splitting
-from survsel.findings import permutation
 from survsel.methods.baselines import BASELINES, baseline_signature
 from survsel.methods.cox_method import CoxMethod
 from survsel.methods.each_gene import gene_table
 from survsel.methods.knowledge import GeneSets, as_gene_sets
 from survsel.methods.prior import Prior, checked_prior
+from survsel.methods.shared_products import SharedProducts
 from survsel.methods.training import FEWEST_EVENTS, Training
 from survsel.metrics.accuracy import time_grid
-from survsel.metrics.folds import Fold
 from survsel.model.signature import Signature
 from survsel.model.survival import require_risk_groups
 from survsel.reporting.finding import Run, Settings
@@ -290,9 +290,10 @@ def validate(
     shuffles = None
     if permutations:
         seeds, label = child_seeds(splitting.shuffle_seed, permutations), "Permuting" if progress else None
-        shared = (methods[OURS], cohort, line_up.like, splits)
+        products = SharedProducts.of(cohort, training.matrix) if line_up.is_ours else None
+        shared = (methods[OURS], cohort, line_up.like, splits, products)
         threads = line_up.suits_threads and permutations * len(splits) < _FOLDS_WORTH_PROCESSES
-        shuffles = pd.DataFrame(run_tasks(_shuffled_run, seeds, shared, n_jobs, label, threads=threads))
+        shuffles = pd.DataFrame(run_tasks(shuffled_run, seeds, shared, n_jobs, label, threads=threads))
 
     fitted, stored = final() if line_up.is_ours else (methods[OURS].fit(cohort), {})
     run = fitted_run(fitted, training, cohort, settings, sets)
@@ -324,15 +325,6 @@ def _add_held_out(run: Run, assessed: Assessment, shuffles: pd.DataFrame | None)
     if run.genes is not None:
         run.genes["frequency"] = run.genes["gene"].map(assessed.frequencies()).fillna(0.0)
     if shuffles is not None:
-        observed = permutation.statistics(parts, assessed.cohort)
-        run.p_values = {name: permutation.p_value(value, shuffles[name]) for name, value in observed.items()}
+        observed = statistics(parts, assessed.cohort)
+        run.p_values = {name: p_value(value, shuffles[name]) for name, value in observed.items()}
     run.notes += [note for part in parts for note in part.predictions[OURS].notes]
-
-
-def _shuffled_run(
-    method: Method[SurvivalFold], cohort: Cohort, like: CoxMethod, splits: list[Fold], seed: int
-) -> dict[str, float]:
-    shuffled = permutation.shuffled(cohort, seed)
-    prepare = partial(SurvivalFold, shuffled, like, np.zeros(0), with_panels=False)
-    parts: list[HeldOut] = hold_out({OURS: method}, prepare, splits, 1)
-    return permutation.statistics(parts, shuffled)

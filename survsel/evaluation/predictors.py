@@ -12,6 +12,7 @@ from survsel.methods.baselines import Baseline, random_lists
 from survsel.methods.cox_method import CoxMethod
 from survsel.methods.prior import Prior
 from survsel.methods.projection import Projection
+from survsel.methods.shared_products import SharedProducts
 from survsel.methods.training import NO_GENES, GeneScore, Training
 from survsel.metrics.folds import Fold
 from survsel.model.covariates import code, unseen_levels
@@ -32,6 +33,7 @@ class SurvivalFold:
     times: np.ndarray
     split: Fold
     with_panels: bool = True
+    shared: SharedProducts | None = None
 
     @cached
     def test(self) -> Cohort:
@@ -44,7 +46,7 @@ class SurvivalFold:
             # A left-out cohort lends the names of its genes, as a test cohort does, and nothing else.
             is_measured = ~np.isnan(seen.matrix[self.test.rows[self.test.study == name]]).all(axis=0)
             seen = replace(seen, candidates=seen.candidates[is_measured[seen.candidates]])
-        return self.like.prepare(seen)
+        return self.like.prepare(seen, self.shared)
 
     @cached
     def projection(self) -> Projection:

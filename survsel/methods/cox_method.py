@@ -15,6 +15,7 @@ from survsel.methods.prior import Prior, checked_prior
 from survsel.methods.projection import Projection
 from survsel.methods.selection import LONGEST_LIST, LONGEST_PANEL, Choice, LengthRule, SearchSettings, Sizes, select
 from survsel.methods.self_normalising import Balance
+from survsel.methods.shared_products import SharedProducts
 from survsel.methods.training import GeneScore, Training, freeze
 from survsel.model.signature import Provenance, Signature
 from survsel.objectives.cox import CoxObjective
@@ -89,9 +90,9 @@ class CoxMethod:
         """
         return self.learn(self.prepare(training_cohort(X, y, self.roles())), X)
 
-    def prepare(self, cohort: Cohort) -> Training:
+    def prepare(self, cohort: Cohort, shared: SharedProducts | None = None) -> Training:
         """These patients, made ready for this method and for the baselines beside it."""
-        return Training(cohort, self.ties, self.filter_p)
+        return Training(cohort, self.ties, self.filter_p, shared)
 
     def learn(self, training: Training, X: Any, prior: Prior | None = None) -> Self:
         """Choose the genes, and set the fitted attributes. ``training`` was made from X, and ``prior`` is checked."""

@@ -9,6 +9,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import chdtrc
 
 from survsel.cohort.chance import evenly
+from survsel.compiling import kernel
 from survsel.cox.ridge import fit_unpenalised
 from survsel.cox.risk_sets import RiskSets
 from survsel.cox.scaling import Scaling
@@ -16,6 +17,7 @@ from survsel.objectives.cox import CoxLoss, unexplained
 from survsel.workers import cached
 
 LANDMARKS = 256  # patients that the others are compared with, which keeps the cost linear in a large cohort
+MOST_FOR_ALL_PRODUCTS = 768  # patients up to whom all their inner products cost less than going by landmarks
 CELLS_AT_ONCE = 2**18
 WIDEST_SPREAD = 4.0  # a gene's standard deviation counts as at most this multiple, or fraction, of the median
 FACTORS = 64  # later ones hold little but each gene's own noise
@@ -55,14 +57,15 @@ class Factors(NamedTuple):
         return (self.sizes / (self.sizes + 1)).astype(np.float32)
 
 
-def principal_factors(values: np.ndarray, spread: np.ndarray, count: int) -> Factors:
+def principal_factors(values: np.ndarray, spread: np.ndarray, count: int, gram: np.ndarray | None = None) -> Factors:
     """At most ``count`` of them, from ``values`` (n, p), each standardised gene times its ``spread``."""
     patients = len(values)
-    # Up to this size, all the inner products between patients cost less than those of the two steps below.
-    gram = (values @ values.T).astype(float) if patients <= 3 * LANDMARKS else None
+    if gram is None and patients <= MOST_FOR_ALL_PRODUCTS:
+        gram = (values @ values.T).astype(float)
     scale = float((np.einsum("ij,ij->i", values, values) if gram is None else gram.diagonal()).mean())
     if gram is not None and patients <= LANDMARKS:
-        sizes, directions = _leading(*np.linalg.eigh(gram / scale), count)
+        sizes, directions = _eigh((gram / scale).astype(np.float32))
+        sizes, directions = _leading(sizes.astype(float), directions.astype(float), count)
     else:
         rows = evenly(np.arange(patients), LANDMARKS)
         products = (values[rows] @ values.T).T.astype(float) / scale if gram is None else gram[:, rows] / scale
@@ -88,6 +91,12 @@ def _within_span(products: np.ndarray, overlaps: np.ndarray) -> tuple[np.ndarray
     return sizes, coordinates.T @ rotation / np.sqrt(np.maximum(sizes, 1e-12))
 
 
+@kernel
+def _eigh(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In single precision, as the products were summed. NumPy's would use double, and SciPy's holds the GIL."""
+    return np.linalg.eigh(products)
+
+
 def _leading(sizes: np.ndarray, directions: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The sizes and unit directions (r, n) of the largest components, from all of them in rising order."""
     kept = np.flatnonzero(sizes > 1e-2)[::-1][:count]
@@ -110,6 +119,8 @@ class GeneMatrix:
         Risk scores of the model without genes.
     scaling : Scaling of ndarray (cohorts, p)
         Each gene's mean and standard deviation in each cohort, as it came.
+    gram : ndarray (n, n), optional
+        The inner products between the rows of ``values``, if they are known already.
     """
 
     values: np.ndarray
@@ -119,6 +130,7 @@ class GeneMatrix:
     fixed: np.ndarray
     offset: np.ndarray
     scaling: Scaling
+    gram: np.ndarray | None = None
 
     @classmethod
     def read(cls, standardised: Standardiser, columns: np.ndarray, sets: RiskSets, fixed: np.ndarray) -> "GeneMatrix":
@@ -158,7 +170,7 @@ class GeneMatrix:
 
     @cached
     def factors(self) -> Factors:
-        return principal_factors(self.values, self.spread, FACTORS)
+        return principal_factors(self.values, self.spread, FACTORS, self.gram)
 
     @cached
     def unique_variance(self) -> np.ndarray:

@@ -17,6 +17,7 @@ from survsel.cox.scaling import Scaling, standardise
 from survsel.errors import InputError, listed
 from survsel.methods.gene_matrix import GeneMatrix, passes_filter
 from survsel.methods.reference import Reference, fit_reference
+from survsel.methods.shared_products import SharedProducts
 from survsel.metrics.cox_model import cox_model
 from survsel.model.covariates import Term, code, gap_notes, is_reference, learn_terms
 from survsel.model.fingerprints import Fingerprints
@@ -60,10 +61,12 @@ class Training:
     ``filter_p`` keeps only the candidates whose own Cox test has a smaller p-value.
     """
 
-    def __init__(self, cohort: Cohort, ties: str = "efron", filter_p: float | None = None):
+    def __init__(
+        self, cohort: Cohort, ties: str = "efron", filter_p: float | None = None, shared: SharedProducts | None = None
+    ):
         cohort.outcome.require_events(FEWEST_EVENTS, "selecting genes")
         order = RiskSets(cohort.outcome.event, cohort.outcome.time, cohort.strata, ties).order
-        self.cohort, self.filter_p = cohort.among(order), filter_p
+        self.cohort, self.filter_p, self._shared = cohort.among(order), filter_p, shared
         self.sets = RiskSets(self.cohort.outcome.event, self.cohort.outcome.time, self.cohort.strata, ties)
         self.terms = learn_terms(cohort.clinical, cohort.roles.covariates)
         self._estimated = ~is_reference(self.terms)
@@ -95,6 +98,8 @@ class Training:
         matrix = GeneMatrix.read(self.standardised, self.cohort.candidates, self.sets, self.fixed)
         if not matrix.n_usable:
             raise InputError("No candidate gene varies between patients, beyond what covariates and strata explain.")
+        if self._shared is not None:
+            matrix = replace(matrix, gram=self._shared.gram(matrix, self.cohort.rows))
         if self.filter_p is None:
             return matrix
         return replace(matrix, variance=matrix.variance * passes_filter(matrix, self.filter_p))

@@ -9,7 +9,6 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from data_loaders import read_cohort, read_cohorts
 from survsel import CoxSelector, InputError, Signature, apply, describe, validate
 from survsel.cli.options import read_signature
-from survsel.findings import permutation
 
 FORMULA = Signature.from_coefficients({"g0": 1.0, "g1": -1.0, "g2": 1.0})
 YEARS = {"time_unit": "years", "training_time_unit": "years"}
@@ -151,7 +150,7 @@ def test_leaving_one_out_is_not_blamed_on_the_cohort(make_cohort):
 
 @pytest.mark.parametrize(("p", "tone"), [(1 / 3, "found"), (2 / 3, "doubtful")])
 def test_the_verdict_heeds_the_permutation_test(make_cohort, monkeypatch, p, tone):
-    monkeypatch.setattr(permutation, "p_value", lambda observed, shuffles: p)
+    monkeypatch.setattr("survsel.analysis.validation.p_value", lambda observed, shuffles: p)
     result = validate(CoxSelector(), *make_cohort(), repeats=1, baselines=None, permutations=2, n_jobs=1)
     assert result.verdict.tone == tone
     assert "p cannot fall below 0.333" in " ".join(result.findings)
