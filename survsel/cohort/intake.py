@@ -57,7 +57,7 @@ def training_cohort(X: Any, y: Any, roles: Roles, numbers_only: bool = True) -> 
         offered = offered[genes[offered].isin(cohort.roles.candidates)]
     forced = genes.get_indexer(cohort.roles.include)
     thin = [name for name in roles.covariates if cohort.clinical[name].count() < min(len(cohort) / 2, FEWEST_SHOWN)]
-    if thin := [*thin, *genes[np.setdiff1d(forced, cohort.candidates)]]:
+    if thin := [*thin, *genes[forced[~np.isin(forced, cohort.candidates)]]]:
         raise InputError(f"Fewer than {FEWEST_SHOWN} patients have a value of {listed(thin)}. Leave it out.")
     return replace(cohort, candidates=np.setdiff1d(offered, forced, assume_unique=True), forced=forced)
 

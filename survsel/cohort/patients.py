@@ -67,9 +67,9 @@ def first_samples(cohort: Cohort, samples: pd.Index) -> np.ndarray:
 
 def _pairs_with_one_label(labels: pd.Index) -> np.ndarray:
     """(pairs, 2): each row that repeats a label, with the first row that has it."""
-    rows = pd.Series(np.arange(len(labels)))
-    first = rows.groupby(pd.factorize(labels)[0]).transform("min").where(labels.to_flat_index().notna(), rows)
-    return np.column_stack((first, rows))[first != rows]
+    rows = np.arange(len(labels))
+    _, starts, codes = np.unique(pd.factorize(labels)[0], return_index=True, return_inverse=True)
+    return np.column_stack((starts[codes], rows))[(starts[codes] != rows) & labels.to_flat_index().notna()]
 
 
 def _patient_column(cohort: Cohort) -> str | None:
