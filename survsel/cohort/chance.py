@@ -37,6 +37,11 @@ def evenly(items: np.ndarray, most: int) -> np.ndarray:
     return items[np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
 
 
+def are_too_few(known: np.ndarray | int, patients: np.ndarray | int) -> np.ndarray:
+    """Whether so many ``known`` values of a column would make its mean and spread those of a few of the patients."""
+    return known < np.minimum(patients / 2, FEWEST_SHOWN)
+
+
 def is_common(count: np.ndarray, patients: int) -> np.ndarray:
     """Whether so many patients have an outcome, as at the end of a study, that it says nothing of who is who."""
     return count > max(MOST_SAMPLES, patients / 10)

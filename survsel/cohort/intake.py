@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survsel.cohort.chance import FEWEST_SHOWN
+from survsel.cohort.chance import FEWEST_SHOWN, are_too_few
 from survsel.cohort.clinical_columns import FEWEST
 from survsel.cohort.cohort import Cohort, Roles
 from survsel.cohort.dataset import Account, Dataset
@@ -56,7 +56,7 @@ def training_cohort(X: Any, y: Any, roles: Roles, numbers_only: bool = True) -> 
     if cohort.roles.candidates is not None:
         offered = offered[genes[offered].isin(cohort.roles.candidates)]
     forced = genes.get_indexer(cohort.roles.include)
-    thin = [name for name in roles.covariates if cohort.clinical[name].count() < min(len(cohort) / 2, FEWEST_SHOWN)]
+    thin = [name for name in roles.covariates if are_too_few(cohort.clinical[name].count(), len(cohort))]
     if thin := [*thin, *genes[forced[~np.isin(forced, cohort.candidates)]]]:
         raise InputError(f"Fewer than {FEWEST_SHOWN} patients have a value of {listed(thin)}. Leave it out.")
     return replace(cohort, candidates=np.setdiff1d(offered, forced, assume_unique=True), forced=forced)
@@ -296,7 +296,7 @@ def _without_sparse_genes(cohort: Cohort) -> Cohort:
     for start in range(0, len(cohort.genes), _BLOCK):
         if (is_gap := np.isnan(cohort.matrix[:, start : start + _BLOCK])).any():
             known[:, start : start + _BLOCK] -= [is_gap[rows].sum(axis=0) for rows in members]
-    is_enough = known >= np.minimum(sizes / 2, FEWEST_SHOWN)
+    is_enough = ~are_too_few(known, sizes)
     is_usable = (is_enough & (cohort.genes.isin(cohort.named_genes) | (2 * known >= sizes))).any(axis=0)
     sparse = cohort.candidates[~is_usable[cohort.candidates]]
     if len(sparse) == len(cohort.candidates):

@@ -17,7 +17,7 @@ from survsel.objectives.cox import CoxLoss, unexplained
 from survsel.workers import cached
 
 LANDMARKS = 256  # patients that the others are compared with, which keeps the cost linear in a large cohort
-MOST_FOR_ALL_PRODUCTS = 768  # patients up to whom all their inner products cost less than going by landmarks
+MOST_FOR_ALL_PRODUCTS = 3 * LANDMARKS  # patients up to whom all their inner products cost less than going by landmarks
 CELLS_AT_ONCE = 2**18
 WIDEST_SPREAD = 4.0  # a gene's standard deviation counts as at most this multiple, or fraction, of the median
 FACTORS = 64  # later ones hold little but each gene's own noise
@@ -63,18 +63,19 @@ def principal_factors(values: np.ndarray, spread: np.ndarray, count: int, gram: 
     if gram is None and patients <= MOST_FOR_ALL_PRODUCTS:
         gram = (values @ values.T).astype(float)
     scale = float((np.einsum("ij,ij->i", values, values) if gram is None else gram.diagonal()).mean())
+    gram = None if gram is None else gram / scale
     if gram is not None and patients <= LANDMARKS:
-        sizes, directions = _eigh((gram / scale).astype(np.float32))
+        sizes, directions = _eigh(gram.astype(np.float32))
         sizes, directions = _leading(sizes.astype(float), directions.astype(float), count)
     else:
         rows = evenly(np.arange(patients), LANDMARKS)
-        products = (values[rows] @ values.T).T.astype(float) / scale if gram is None else gram[:, rows] / scale
+        products = (values[rows] @ values.T).T.astype(float) / scale if gram is None else gram[:, rows]
         directions = _leading(*_within_span(products, products[rows]), count)[1]
         # One round of the power method lets every patient shape the components.
         if gram is None:
             products = (directions.astype(np.float32) @ values @ values.T).T.astype(float) / scale
         else:
-            products = gram @ directions.T / scale
+            products = gram @ directions.T
         sizes, directions = _leading(*_within_span(products, directions @ products), count)
 
     loadings = (directions / np.sqrt(patients - 1)).astype(np.float32) @ values

@@ -64,9 +64,9 @@ def screen(
     covariance = target.astype(np.float32)
     variance = np.where(matrix.variance > 0, matrix.variance + ridge / events, np.inf).astype(np.float32)
     unknown = np.diag(trust)
-    chosen, gains, barred = [], [], np.isinf(variance).astype(np.float32)
+    chosen, gains = [], []
     for _ in range(min(POOL_SIZE, matrix.n_usable)):
-        merit = covariance * covariance / variance - barred
+        merit = covariance * covariance / variance - np.isinf(variance)
         gene = int(merit.argmax())
         chosen.append(gene)
         gains.append(float(merit[gene]))
@@ -75,7 +75,7 @@ def screen(
         unknown -= np.outer(revealed, revealed)
         covariance -= overlap * (covariance[gene] / np.sqrt(variance[gene]))
         variance -= overlap * overlap
-        variance[gene], barred[gene] = np.inf, 1
+        variance[gene] = np.inf
     merit = (covariance * covariance / variance).astype(float)
     merit[chosen] = merit.max() + np.arange(len(chosen), 0, -1)
     return Screening(matrix.best(merit, count), np.cumsum(gains))

@@ -49,7 +49,7 @@ def hypotheses(matrix: GeneMatrix) -> list[Hypothesis]:
         tried = matrix.distinct(np.concatenate((tried, matrix.best(merit, ENTRANTS))))
         if len(tried) < size:
             break
-        genes = tried[matrix.loss(tried, ridge).descend((tried[:, None] == genes).any(axis=1), size)[0]]
+        genes = tried[matrix.loss(tried, ridge).descend(np.isin(tried, genes), size)[0]]
         hypothesis, residuals = weigh(matrix, matrix.factors.scores, genes)
         found.append(hypothesis)
         if size - np.argmax([each.log_evidence for each in found]) >= PATIENCE:

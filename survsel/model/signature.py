@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 import pandas as pd
 
-from survsel.cohort.chance import FEWEST_SHOWN, LARGEST_LOG
+from survsel.cohort.chance import FEWEST_SHOWN, LARGEST_LOG, are_too_few
 from survsel.cohort.frames import as_numbers, columns_named, has_names, with_annotations
 from survsel.cohort.levels import stratum_labels
 from survsel.cohort.origin import Origin, Preparation
@@ -462,7 +462,7 @@ def cohort_scaling(values: np.ndarray, genes: Sequence[str]) -> Scaling:
 def require_enough_values(values: np.ndarray, genes: Sequence[str]) -> None:
     """A gene's mean and spread in a cohort must not be those of a few of its patients."""
     known = (~np.isnan(values)).sum(axis=0)
-    if (is_thin := (known > 0) & (known < min(len(values) / 2, FEWEST_SHOWN))).any():
+    if (is_thin := (known > 0) & are_too_few(known, len(values))).any():
         raise InputError(
             f"Fewer than {FEWEST_SHOWN} patients have a value of {listed(np.array(genes)[is_thin])}, which is too few "
             "to show its mean in this cohort. Remove those values, and add --allow-missing (in Python, "
